@@ -1,0 +1,18 @@
+# Event-DST on a MiniLM encoder, in one pass, on MultiWOZ 2.4. It trains on a laptop.
+#   dst fit --config event_dst_small.yaml
+model:
+  class_path: dst.models.EventDST
+  init_args:
+    encoder: sentence-transformers/all-MiniLM-L6-v2
+    encoder_lr: 2.0e-4
+    head_lr: 6.0e-4
+    update_shift: 0.5
+data:
+  class_path: dst.data.MultiWOZDataModule
+  init_args:
+    version: "2.4"
+    batch_tokens: 1280
+    vary: 0.25
+    editions: 5
+trainer:
+  max_epochs: 5

@@ -1,0 +1,5 @@
+"""`python -m dst` is the `dst` command."""
+
+from dst.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `dst` command: parse, call, print. A command's module is imported only when it runs."""

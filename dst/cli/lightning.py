@@ -1,0 +1,176 @@
+"""`dst fit`, `validate` and `test`: the LightningCLI."""
+
+import logging
+import shlex
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+import datasets
+import transformers
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.callbacks import EarlyStopping, LearningRateMonitor, ModelCheckpoint, TQDMProgressBar
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import Logger
+
+from dst.cli.arguments import RUN_CONFIG, Invocation, complete
+from dst.cli.score import print_scores
+from dst.data import DialogueDataModule
+from dst.files import new_output
+from dst.models import System
+from dst.models.checkpoint import SECTION
+from dst.scoring.scorer import JGA
+from dst.training.precision import default_precision
+from dst.training.predictions import TestPredictions
+from dst.training.runs import RunCSVLogger, new_run_folder, wandb_logger
+
+_MONITOR = f"val/{JGA}"
+_TRAINER_DEFAULTS = {
+    "default_root_dir": "runs",
+    "devices": 1,
+    "max_epochs": 5,
+    "gradient_clip_val": 1.0,
+    "log_every_n_steps": 10,
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+    "use_distributed_sampler": False,  # The DataModules shard for themselves.
+}
+_NEEDLESS_WARNINGS = (
+    "LightningCLI's args parameter",
+    ".*does not have many workers",
+    "Checkpoint directory .* exists and is not empty",
+    ".*isinstance.treespec, LeafSpec",
+    ".*sync_dist=True",  # The metrics are already summed over ranks.
+)
+
+
+class TrackerCLI(LightningCLI):
+    """Gives each run a folder, and takes a model and its data settings from a checkpoint alone."""
+
+    model: System
+    datamodule: DialogueDataModule
+
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        super().__init__(
+            System,
+            DialogueDataModule,
+            subclass_mode_model=True,
+            subclass_mode_data=True,
+            save_config_callback=None,
+            trainer_defaults=_TRAINER_DEFAULTS,
+            seed_everything_default=0,
+            parser_kwargs={"prog": "dst"},
+            args=invocation.args,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+
+    @staticmethod
+    def subcommands() -> dict[str, set[str]]:
+        hidden = {"weights_only", "verbose", "return_predictions"}
+        return {name: skipped | hidden for name, skipped in LightningCLI.subcommands().items() if name != "predict"}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--patience", type=int, default=3, help="Stop after this many validations without gain.")
+        parser.add_argument("--output", type=str | None, help="Where test writes predictions. Default: its folder.")
+        parser.add_argument("--overwrite", action="store_true", help="Replace the output if it exists.")
+        parser.add_argument("--wandb.enabled", type=bool, default=False, help="Also send metrics to W&B.")
+        parser.add_argument("--wandb.offline", type=bool, default=False, help="Record in the run's folder only.")
+        parser.add_argument("--wandb.project", type=str, default="dst", help="The W&B project.")
+        parser.add_argument("--wandb.entity", type=str | None, help="The W&B user or team.")
+        parser.add_argument("--wandb.name", type=str | None, help="The run's name. Default: its folder's.")
+
+    def _parse_ckpt_path(self) -> None:
+        """Do nothing: Lightning would let the checkpoint's settings beat the flags. `complete` has put them first."""
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        settings = self.config_init[self.subcommand]
+        trainer, invocation = settings.trainer, self._invocation
+        if invocation.checkpoint:
+            self.model.restore(invocation.checkpoint[SECTION]["assets"], invocation.checkpoint["state_dict"])
+        output = new_output(settings.output, settings.overwrite) if settings.output else None
+        self.folder = invocation.resumed_folder or new_run_folder(trainer.default_root_dir, invocation.name)
+        self.output = output or self.folder / "predictions.jsonl"
+
+        loggers: list[Logger] = [RunCSVLogger(self.folder), *_listed(trainer.logger)]
+        wandb = settings.wandb.as_dict()
+        if wandb.pop("enabled"):
+            loggers.append(wandb_logger(self.folder, wandb))
+        return super().instantiate_trainer(
+            logger=loggers,
+            callbacks=[*self._callbacks(settings), *_listed(trainer.callbacks)],
+            precision=trainer.precision or default_precision(trainer.accelerator),
+            **kwargs,
+        )
+
+    def _callbacks(self, settings: Any) -> Iterator[Callback]:
+        if settings.trainer.enable_progress_bar is not False:
+            yield TQDMProgressBar(refresh_rate=1 if sys.stderr.isatty() else 50)
+        if self.subcommand == "test":
+            yield TestPredictions(self.output)
+        if self.subcommand == "fit":
+            yield LearningRateMonitor()
+            yield EarlyStopping(_MONITOR, patience=settings.patience, mode="max", strict=False)
+            if settings.trainer.enable_checkpointing is not False:
+                yield ModelCheckpoint(self.folder, "best", _MONITOR, mode="max", enable_version_counter=False)
+                yield ModelCheckpoint(self.folder, "last", save_on_train_epoch_end=True, enable_version_counter=False)
+
+    def fit(self, ckpt_path: str | None, **kwargs: Any) -> None:
+        """Train, and print the command that tests the result."""
+        with self._running():
+            self.trainer.fit(ckpt_path=ckpt_path, weights_only=True, **kwargs)
+            best = self.folder / "best.ckpt"
+            # A run that ends before its first validation has no best yet.
+            if self.trainer.strategy.broadcast(not best.exists()):
+                self.trainer.save_checkpoint(best)
+        if self.trainer.is_global_zero:
+            print(f"The run is in {self.folder}. To test it:\ndst test --ckpt_path {shlex.quote(str(best))}")
+
+    def validate(self, ckpt_path: str, **kwargs: Any) -> None:
+        """Print the figures of the dev split."""
+        with self._running():
+            self.trainer.validate(verbose=False, **kwargs)
+        self._report("dev")
+
+    def test(self, ckpt_path: str, **kwargs: Any) -> None:
+        """Print the figures of the test split, and where its predictions are."""
+        with self._running():
+            self.trainer.test(verbose=False, **kwargs)
+        self._report("test")
+        if self.trainer.is_global_zero:
+            print(f"Predictions: {self.output}")
+
+    def _report(self, split: str) -> None:
+        if self.trainer.is_global_zero and self.model.scores:
+            print_scores(self.model.scores, f"{self.datamodule.corpus.name}/{split}")
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """Save the resolved config, and keep all that Lightning prints off standard output, which is for results."""
+        if self.trainer.is_global_zero:
+            config = self.config[self.subcommand].clone()
+            if self.subcommand == "fit":
+                config.ckpt_path = None
+            path = self.folder / RUN_CONFIG
+            self._parser(self.subcommand).save(config, path, skip_none=False, overwrite=True, multifile=False)
+        with redirect_stdout(sys.stderr):
+            yield
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list) else [] if value is None or isinstance(value, bool) else [value]
+
+
+def run(command: str, args: list[str]) -> None:
+    """Run one of the Trainer's commands."""
+    datasets.disable_progress_bars()
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(lambda record: "Tip:" not in record.getMessage())
+    with warnings.catch_warnings():
+        for message in _NEEDLESS_WARNINGS:
+            warnings.filterwarnings("ignore", message)
+        TrackerCLI(complete(command, args))

@@ -1,0 +1,1 @@
+"""Readers: corpora and users' files become `Schema` and `Dialogue`. Nothing here imports torch."""

@@ -1,0 +1,152 @@
+"""Reading schemas: SGD's `schema.json`, or the short form in YAML or JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dst.errors import DstError, did_you_mean
+from dst.files import open_text
+from dst.schema import Event, Schema, Service, Slot
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Keeps every scalar as text, so that `yes` and `17:30` stay as typed, and refuses a repeated key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        return _without_repeats(self.construct_pairs(node, deep))
+
+
+def read_schema(path: str | Path) -> Schema:
+    """Read a schema file in either form."""
+    path = Path(path)
+    with open_text(path) as file:
+        text = file.read()
+    try:
+        if path.suffix.lower() == ".json":
+            document = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_without_repeats)
+        else:
+            document = yaml.load(text, _TextLoader)
+        return _parse(_short_form(document) if isinstance(document, list) else document)
+    except (DstError, json.JSONDecodeError, yaml.YAMLError) as error:
+        raise DstError(f"{path}: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
+    names = [_text(name, "a name") for name, _ in pairs]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise DstError(f"{name!r} is given {count} times. Keep one.")
+    return {name: value for name, (_, value) in zip(names, pairs, strict=True)}
+
+
+def _short_form(services: list[Any]) -> dict[str, Any]:
+    """Restate SGD's list of services. MultiWOZ 2.2 uses it too, with the service's name before each slot's."""
+    try:
+        return _without_repeats([(service["service_name"], _short_service(service)) for service in services])
+    except (KeyError, TypeError, AttributeError) as error:
+        raise DstError(
+            f"a list is read as SGD's schema.json, which this is not ({error}). "
+            "In the short form, map each service's name to its description and slots."
+        ) from None
+
+
+def _short_service(service: dict[str, Any]) -> dict[str, Any]:
+    prefix = f"{service['service_name']}-"
+    slots = [
+        (
+            slot["name"].removeprefix(prefix),
+            {
+                "description": slot.get("description"),
+                "values": slot.get("possible_values") if slot.get("is_categorical") in (True, "true") else None,
+            },
+        )
+        for slot in service["slots"]
+    ]
+    events = {
+        intent["name"]: {
+            "description": intent.get("description"),
+            "slots": [
+                name.removeprefix(prefix)
+                for name in (*intent.get("required_slots", ()), *intent.get("optional_slots", ()))
+            ],
+        }
+        for intent in service.get("intents", ())
+    }
+    return {"description": service.get("description"), "slots": _without_repeats(slots), "events": events}
+
+
+def _parse(document: Any) -> Schema:
+    services = tuple(_service(name, body) for name, body in _mapping(document, "the schema").items())
+    if not services:
+        raise DstError("the schema has no service. Give at least one, with its slots.")
+    _without_repeats([(slot.name, slot) for service in services for slot in service.slots])
+    return Schema(services)
+
+
+def _service(name: str, body: Any) -> Service:
+    fields = _fields(body, f"service {name!r}", ("description", "slots", "events"))
+    description = _text(fields.get("description") or name, f"the description of {name!r}")
+    slots = tuple(_slot(name, *item) for item in _mapping(fields.get("slots"), f"the slots of {name!r}").items())
+    if not slots:
+        raise DstError(f"service {name!r} has no slots. List them under 'slots'.")
+    names = tuple(slot.name for slot in slots)
+    events = tuple(
+        _event(name, names, *item) for item in _mapping(fields.get("events"), f"the events of {name!r}").items()
+    )
+    return Service(name, description, slots, events or (Event(name, description, names),))
+
+
+def _slot(service: str, short_name: str, body: Any) -> Slot:
+    name = f"{service}-{short_name}"
+    body = {"description": body} if isinstance(body, str) else body
+    fields = _fields(body, f"slot {name!r}", ("description", "values", "common_values", "relation"))
+    if fields.get("values") and fields.get("common_values"):
+        raise DstError(f"slot {name!r} has both 'values' (the only ones) and 'common_values' (some). Keep one.")
+    return Slot(
+        name,
+        service,
+        description=_text(fields.get("description") or short_name, f"the description of {name!r}"),
+        values=_texts(fields.get("values") or fields.get("common_values"), f"the values of {name!r}"),
+        categorical=bool(fields.get("values")),
+        relation=_text(fields.get("relation") or "", f"the relation of {name!r}") or None,
+    )
+
+
+def _event(service: str, known: Collection[str], short_name: str, body: Any) -> Event:
+    name = f"{short_name}-{service}"
+    fields = _fields(body, f"event {name!r}", ("description", "slots"))
+    slots = tuple(f"{service}-{slot}" for slot in _texts(fields.get("slots"), f"the slots of event {name!r}"))
+    for slot in slots:
+        if slot not in known:
+            raise DstError(f"event {name!r} lists {slot!r}, which is no slot.{did_you_mean(slot, known)}")
+    return Event(name, _text(fields.get("description") or short_name, f"the description of {name!r}"), slots)
+
+
+def _mapping(value: Any, place: str) -> dict[str, Any]:
+    if value and not isinstance(value, dict):
+        raise DstError(f"{place} must be a mapping of the form 'name: ...'.")
+    return value or {}
+
+
+def _fields(value: Any, place: str, known: tuple[str, ...]) -> dict[str, Any]:
+    fields = _without_repeats([(key.lower(), item) for key, item in _mapping(value, place).items()])
+    for key in fields:
+        if key not in known:
+            raise DstError(f"{place} has the key {key!r}; it takes {', '.join(known)}.{did_you_mean(key, known)}")
+    return fields
+
+
+def _text(value: Any, place: str) -> str:
+    if not isinstance(value, str | bool):
+        raise DstError(f"{place} must be text.")
+    return value.strip() if isinstance(value, str) else json.dumps(value)
+
+
+def _texts(values: Any, place: str) -> tuple[str, ...]:
+    if values and not isinstance(values, list):
+        raise DstError(f"{place} must be a list, such as [small, large].")
+    return tuple(dict.fromkeys(_text(value, f"each of {place}") for value in values or ()))

@@ -1,0 +1,73 @@
+"""Loading Hugging Face models and tokenizers, by name or folder, and making them again without either."""
+
+import json
+from typing import Any
+
+import torch
+import transformers
+from torch import nn
+
+from dst.errors import DstError
+from dst.models.attention import KERNEL
+from dst.models.tokens import TurnTokenizer
+
+_PROBE = "a table for two"
+
+
+def load_pretrained(name: str) -> tuple[nn.Module, TurnTokenizer]:
+    """Return a pretrained model in fp32 and its tokenizer. The hub is asked only for what is not on the machine."""
+    try:
+        return _load(name, local_files_only=True)
+    except (OSError, ValueError, DstError):
+        try:
+            return _load(name, local_files_only=False)
+        except (OSError, ValueError) as error:
+            raise DstError(
+                f"Cannot load the encoder {name!r}: {str(error).splitlines()[0]}\n"
+                "Give a Hugging Face model's name, or a folder with its config, weights and tokenizer."
+            ) from None
+
+
+def stored_config(backbone: nn.Module) -> dict[str, Any]:
+    """Return a model's configuration as primitives."""
+    config: Any = backbone.config
+    return json.loads(config.to_json_string(use_diff=False)) | {"_name_or_path": ""}
+
+
+def from_config(config: dict[str, Any]) -> nn.Module:
+    """Return a model with this configuration and untrained weights. It can only be a class of transformers' own."""
+    config = transformers.AutoConfig.for_model(**config)
+    return _prepared(transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
+
+
+def first_position(backbone: nn.Module) -> int:
+    """Return the position of a sequence's first token: RoBERTa and its kin count from past the padding id."""
+    return getattr(getattr(backbone, "embeddings", None), "padding_idx", -1) + 1
+
+
+def _load(name: str, **options: Any) -> tuple[nn.Module, TurnTokenizer]:
+    options["trust_remote_code"] = False
+    backbone = _prepared(transformers.AutoModel.from_pretrained(name, dtype=torch.float32, **options))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
+    if set(tokenizer.encode(_PROBE, add_special_tokens=False)) <= set(tokenizer.all_special_ids):
+        raise DstError(f"The tokenizer of {name!r} knows no words. Put its tokenizer.json or vocab.txt in the folder.")
+    config: Any = backbone.config
+
+    def special(*roles: str) -> int:
+        return next(found for role in roles if (found := getattr(tokenizer, f"{role}_token_id")) is not None)
+
+    return backbone, TurnTokenizer(
+        tokenizer.backend_tokenizer.to_str(),
+        cls=special("cls", "bos", "eos"),
+        sep=special("sep", "eos"),
+        mask=special("mask", "unk", "eos"),
+        window=config.max_position_embeddings - first_position(backbone),
+    )
+
+
+def _prepared(backbone: Any) -> nn.Module:
+    """Drop the pooler, which would get no gradient, and switch to our attention kernel."""
+    if getattr(backbone, "pooler", None) is not None:
+        backbone.pooler = None
+    backbone.set_attn_implementation(KERNEL)
+    return backbone

@@ -1,0 +1,91 @@
+"""The dialogue encoder: any BERT-family model, with turn-causal attention.
+
+Shapes: S sequences, L tokens, H heads, D the hidden size.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dst.models.attention import KeyValueCache, turn_bias
+from dst.models.backbone import first_position
+from dst.models.layout import Row, Sequences, stack
+from dst.models.tokens import Tokens, TurnTokenizer
+
+_STEEPEST, _FLATTEST = 4.0, 0.25
+
+
+class DialogueEncoder(nn.Module):
+    """A token sees its own block in both directions and every earlier block, the nearer ones more.
+
+    In one pass a block is a turn, and positions restart in each; the order of turns comes from a fixed bias whose
+    slope differs from head to head. In the paper's layout the whole history is one block, and this is plain BERT.
+
+    Args:
+        backbone: A Hugging Face model.
+        dropout: Replaces the backbone's own rates. On a CPU any dropout here makes a step several times slower.
+    """
+
+    slopes: Tensor
+
+    def __init__(self, backbone: Any, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.size: int = backbone.config.hidden_size
+        self.speakers = nn.Parameter(torch.zeros(2, self.size))
+        slopes = np.geomspace(_STEEPEST, _FLATTEST, backbone.config.num_attention_heads)
+        self.register_buffer("slopes", torch.tensor(slopes, dtype=torch.float32), persistent=False)
+        self._first_position = first_position(backbone)
+        for module in backbone.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = dropout
+
+    @property
+    def words(self) -> nn.Embedding:
+        """The word embeddings."""
+        return self.backbone.get_input_embeddings()
+
+    def forward(self, batch: Sequences, cache: KeyValueCache | None = None) -> Tensor:
+        """Return [S, L, D]. With a cache, the batch continues the tokens in it, and is added to them."""
+        keys = batch.blocks
+        if cache is not None:
+            keys = cache.blocks = keys if cache.blocks is None else torch.cat([cache.blocks, keys], dim=1)
+        embedded = self.words(batch.ids)
+        # A product, since indexing would sum the speakers' gradient in no fixed order.
+        speakers = torch.lerp(*self.speakers, batch.speakers[..., None].to(self.speakers.dtype))
+        return self.backbone(
+            inputs_embeds=embedded + speakers,
+            position_ids=batch.positions + self._first_position,
+            attention_mask=turn_bias(batch.blocks, keys, self.slopes.to(compute_dtype(self.slopes))),
+            turn_cache=cache,
+        ).last_hidden_state
+
+    @torch.no_grad()
+    def embed_words(self, tokenizer: TurnTokenizer, phrases: Sequence[str]) -> Tensor:
+        """Return each phrase's mean word embedding, scaled to unit variance: [phrases, D]."""
+        weight = self.words.weight
+        means = [weight[tokenizer.phrase_ids(phrase)].mean(0) for phrase in phrases]
+        return nn.functional.layer_norm(torch.stack(means), weight.shape[1:]) if means else weight[:0].clone()
+
+    @torch.no_grad()
+    def embed_sentences(self, tokenizer: TurnTokenizer, sentences: Sequence[str]) -> Tensor:
+        """Return the mean of each sentence's token vectors, in fp32 and without dropout: [sentences, D]."""
+        rows = []
+        for sentence in sentences:
+            ids = np.array([tokenizer.cls, *tokenizer.phrase_ids(sentence)[: tokenizer.window - 2], tokenizer.sep])
+            rows.append(Row(Tokens(ids, *np.zeros((3, len(ids)), dtype=np.int64)), first=0))
+        batch = stack("one_pass", rows)
+        training = self.training
+        hidden = self.eval()(batch)
+        self.train(training)
+        real = (batch.blocks == 0)[..., None]
+        return (hidden * real).sum(1) / real.sum(1)
+
+
+def compute_dtype(like: Tensor) -> torch.dtype:
+    """Return the dtype in which matrix products on this tensor's device now run."""
+    device = like.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else like.dtype

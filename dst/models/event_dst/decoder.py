@@ -1,0 +1,124 @@
+"""From the network's output to each slot's belief. Test, predict and live tracking all decode here.
+
+Shapes: S sequences, T turns read out, N slots, L tokens, A slots that a turn may update, W the widest span.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dst.dialogue import Operation
+from dst.models.belief import Beliefs, Hypothesis, revise
+from dst.models.event_dst.heads import IMPOSSIBLE, Prediction
+from dst.models.layout import Row, Sequences
+from dst.text.lexicon import NO_PREFERENCE, Lexicon
+from dst.text.mentions import Mention
+
+Decoding: TypeAlias = Literal["belief", "hard"]
+
+_NEGLIGIBLE = 2e-3
+"""A slot that is carried with all but this probability is left as it is."""
+_SPANS = 5
+_MAX_SPAN_TOKENS = 32
+
+
+class Proposal(NamedTuple):
+    """What the network makes of one slot at one turn."""
+
+    slot: int
+    operations: list[float]
+    choices: list[float]
+    spans: list[tuple[float, int, int]]
+    """The likeliest spans' probabilities, first tokens and last tokens."""
+
+
+class Decoder:
+    """Decodes predictions.
+
+    Args:
+        lexicon: Gives the values that spans mean.
+        decoding: `belief` runs the recursion; `hard` takes each turn's likeliest operation and value, as in the paper.
+        update_shift: Added to the logits of update and dontcare, against labels that omit values.
+    """
+
+    def __init__(self, lexicon: Lexicon, decoding: Decoding, update_shift: float) -> None:
+        self._lexicon = lexicon
+        self._hard = decoding == "hard"
+        self._shift = [update_shift * (op in (Operation.UPDATE, Operation.DONTCARE)) for op in Operation]
+        self._slots = list(lexicon.schema.slots)
+        self._listed = [lexicon.listed_values(slot) for slot in self._slots]
+
+    def propose(self, prediction: Prediction, batch: Sequences) -> list[list[list[Proposal]]]:
+        """Return, for each turn of each sequence, the slots that it may change."""
+        operations = (prediction.operations + prediction.operations.new_tensor(self._shift)).softmax(-1)
+        moving = (operations[..., Operation.CARRY] < 1 - _NEGLIGIBLE) & batch.readout_mask[..., None]
+        proposals: list[list[list[Proposal]]] = [[[] for _ in range(n)] for n in batch.readout_mask.sum(1).tolist()]
+        if not (most := int(moving.sum(2).max())):
+            return proposals
+        slots = moving.to(torch.uint8).argsort(dim=2, descending=True, stable=True)[..., :most]  # [S, T, A]
+        edges = prediction.pointers.log_probs(slots)[moving.take_along_dim(slots, dim=2)]
+        where = moving.nonzero()
+        utterances = (2 * batch.turns + batch.speakers)[where[:, 0]]
+        possible = prediction.pointers.bias[where[:, 0], where[:, 1]] > IMPOSSIBLE / 2
+        columns = (where, operations[moving], prediction.choices[moving].exp(), *best_spans(edges, possible, utterances))
+        for (sequence, turn, slot), operation, choices, *spans in zip(*(c.tolist() for c in columns), strict=True):
+            found = [span for span in zip(*spans, strict=True) if span[0] > 0]
+            proposals[sequence][turn].append(Proposal(slot, operation, choices, found))
+        return proposals
+
+    def advance(
+        self, beliefs: Beliefs, proposals: Sequence[Proposal], row: Row, said: Sequence[str] | Mapping[int, str]
+    ) -> Beliefs:
+        """Return the beliefs after a turn. `said` holds the text of the row's utterances, by their numbers."""
+        revised = dict(beliefs)
+        for proposal in proposals:
+            slot, operations = self._slots[proposal.slot], proposal.operations
+            values = revise(None, 0.0, self._values(proposal, row, said))
+            if self._hard:
+                operations = [float(index == operations.index(max(operations))) for index in Operation]
+                values = tuple(value._replace(probability=1.0) for value in values[:1])
+            carry, delete, dontcare, update = operations
+            new = [
+                Hypothesis(None, delete),
+                Hypothesis(NO_PREFERENCE, dontcare),
+                *(Hypothesis(value, update * probability, evidence) for value, probability, evidence in values),
+            ]
+            revised[slot] = revise(beliefs.get(slot), carry if values else carry + update, new)
+        return revised
+
+    def _values(self, proposal: Proposal, row: Row, said: Sequence[str] | Mapping[int, str]) -> Iterator[Hypothesis]:
+        span_probability, *listed = proposal.choices
+        for value, probability in zip(self._listed[proposal.slot], listed, strict=False):
+            if probability > _NEGLIGIBLE:
+                yield Hypothesis(value, probability)
+        tokens = row.tokens
+        for probability, first, last in proposal.spans:
+            if probability * span_probability > _NEGLIGIBLE:
+                mention = Mention(int(tokens.utterances[first]), int(tokens.starts[first]), int(tokens.ends[last]))
+                value = self._lexicon.read(self._slots[proposal.slot], said[mention.utterance][mention.start : mention.end])
+                if value.key:
+                    yield Hypothesis(value, probability * span_probability, mention)
+
+
+def best_spans(edges: Tensor, possible: Tensor, utterances: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the probabilities, first tokens and last tokens of each row's likeliest spans.
+
+    A span lies within one utterance, and the probabilities are normalised over such spans.
+
+    Args:
+        edges: [rows, 2, L] log-probabilities of start and end.
+        possible: [rows, 2, L] where a value can start and end.
+        utterances: [rows, L]
+    """
+    starts, ends = edges.masked_fill(~possible, -torch.inf).unbind(1)
+    starts, firsts = starts.topk(min(_SPANS, starts.shape[1]))
+    lasts = (firsts[..., None] + torch.arange(_MAX_SPAN_TOKENS, device=edges.device)).flatten(1)  # [rows, spans * W]
+    firsts, starts = (column.repeat_interleave(_MAX_SPAN_TOKENS, dim=1) for column in (firsts, starts))
+    beyond = (0, _MAX_SPAN_TOKENS)
+    within = functional.pad(utterances, beyond, value=-1).gather(1, lasts) == utterances.gather(1, firsts)
+    scores = (starts + functional.pad(ends, beyond).gather(1, lasts)).masked_fill(~within, -torch.inf)
+    probabilities, best = scores.softmax(1).nan_to_num().topk(_SPANS)
+    return probabilities, firsts.gather(1, best), lasts.gather(1, best)

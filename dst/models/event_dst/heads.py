@@ -1,0 +1,127 @@
+"""The network above the encoder: from token vectors to each slot's operation and value at each turn.
+
+Shapes: S sequences, T turns read out, L tokens, N slots, V the longest list of values, D the hidden size,
+E the event size, P the size of a pointer.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from dst.dialogue import Operation
+from dst.models.attention import MAX_DISTANCE
+from dst.models.event_dst.grounding import LearnedSlots
+from dst.models.event_dst.modules import EventInference, GatedFusion, SlotAttention, SlotInteraction
+from dst.models.layout import Sequences
+
+IMPOSSIBLE = -1e4
+"""Stands for log 0. It is finite, so that no gradient is NaN, and within the range of fp16."""
+_POINTER_SIZE = 128
+
+
+class Pointers(NamedTuple):
+    """Where values start and end, left as factors: only a few slots at a turn ever need their product."""
+
+    queries: Tensor  # [S, T, N, 2, P]
+    keys: Tensor  # [S, L, 2, P]
+    bias: Tensor  # [S, T, 2, L] recency, and IMPOSSIBLE where a value cannot start or end
+
+    def log_probs(self, slots: Tensor) -> Tensor:
+        """Return the log-probabilities of start and end for slots [S, T, n] of each turn: [S, T, n, 2, L]."""
+        queries = self.queries.take_along_dim(slots[..., None, None], dim=2)
+        scores = torch.einsum("stnep,slep->stnel", queries, self.keys).float()
+        return (scores + self.bias[:, :, None]).log_softmax(-1)
+
+
+class Prediction(NamedTuple):
+    """The network's output. Log-probabilities are fp32."""
+
+    operations: Tensor  # [S, T, N, 4] log P(operation)
+    choices: Tensor  # [S, T, N, 1 + V] log P(a span, or each listed value | update)
+    pointers: Pointers
+    events: Tensor | None  # [S, T, E]
+
+
+class SpanHead(nn.Module):
+    """Scores each token as the start and as the end of a slot's value, from r_text and the token's vector."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(size, 2 * _POINTER_SIZE)
+        self.key = nn.Linear(size, 2 * _POINTER_SIZE, bias=False)
+        self.recency = nn.Parameter(-0.5 * torch.arange(MAX_DISTANCE + 1.0))
+
+    def forward(self, text: Tensor, hidden: Tensor, batch: Sequences) -> Pointers:
+        """Map r_text [S, T, N, D] and tokens [S, L, D] to pointers into the history so far."""
+        distance = batch.readout_turns[:, :, None] - batch.turns[:, None, :]
+        allowed = (distance >= 0)[:, :, None] & torch.stack([batch.opens, batch.closes], dim=1)[:, None]
+        recency = nn.functional.embedding(distance.clamp(0, MAX_DISTANCE), self.recency[:, None]).mT
+        return Pointers(
+            self.query(text).unflatten(-1, (2, -1)) * _POINTER_SIZE**-0.5,
+            self.key(hidden).unflatten(-1, (2, -1)),
+            torch.where(allowed, recency, IMPOSSIBLE),
+        )
+
+
+class EventHeads(nn.Module):
+    """Sections 3.2 to 3.4 of the paper, at every turn that a sequence reads out.
+
+    Args:
+        slots: The grounding.
+        size: The encoder's hidden size.
+        slopes: One recency slope for each head of the slots' attention.
+        latent_size: K.
+        event_size: The size of the prototypes, or None to leave out the whole structure module.
+        dropout: On the encoder's output and before the last layers.
+    """
+
+    def __init__(
+        self,
+        slots: LearnedSlots,
+        size: int,
+        slopes: Sequence[float],
+        latent_size: int,
+        event_size: int | None,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.slots = slots
+        self.context = nn.Linear(size, size)
+        self.attention = SlotAttention(size, slopes)
+        self.evidence_norm = nn.LayerNorm(size)
+        self.text = nn.Linear(size, size)  # Equation 8
+        self.event = EventInference(size, latent_size, event_size) if event_size else None
+        if event_size:
+            self.interaction = SlotInteraction(size)
+            self.fusion = GatedFusion(size)
+        self.feed_forward = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.GELU(), nn.Linear(2 * size, size))
+        self.output_norm = nn.LayerNorm(size)
+        self.operation = nn.Linear(size, len(Operation))
+        self.takes_span = nn.Linear(size, 1)
+        self.value = nn.Linear(size, size)
+        self.span = SpanHead(size)
+        self.dropout = nn.Dropout(dropout)
+        with torch.no_grad():
+            self.operation.bias[Operation.CARRY] = 4.0  # Nearly every slot is carried at nearly every turn.
+
+    def forward(self, hidden: Tensor, batch: Sequences, mutable: Tensor) -> Prediction:
+        """Predict from token vectors [S, L, D]. A slot is carried wherever `mutable` [S, T, N] is false."""
+        hidden = self.dropout(hidden)
+        cls = hidden.take_along_dim(batch.readout_tokens[..., None], dim=1)
+        queries = self.slots.queries + self.context(cls)[:, :, None]
+        evidence = self.evidence_norm(queries + self.attention(queries, batch.readout_turns, hidden, batch.turns))
+        hybrid = text = self.text(evidence)
+        events = None
+        if self.event is not None and self.slots.bias is not None:
+            events = self.event(cls)
+            hybrid = self.fusion(text, self.interaction(evidence, self.slots.bias(events)))
+        hybrid = evidence + hybrid
+        hybrid = self.dropout(self.output_norm(hybrid + self.feed_forward(hybrid)))
+
+        may_happen = mutable[..., None] | (torch.arange(len(Operation), device=mutable.device) == Operation.CARRY)
+        operations = torch.where(may_happen, self.operation(hybrid).float(), IMPOSSIBLE)
+        listed = torch.einsum("stnd,nvd->stnv", self.value(hybrid), self.slots.value_vectors()) * hybrid.shape[-1] ** -0.5
+        choices = torch.where(self.slots.choices, torch.cat([self.takes_span(hybrid), listed], -1).float(), IMPOSSIBLE)
+        return Prediction(operations.log_softmax(-1), choices.log_softmax(-1), self.span(text, hidden, batch), events)

@@ -1,0 +1,90 @@
+"""Equations 1 to 10 of the paper, one module for each step.
+
+Shapes: S sequences, T turns read out, L tokens, N slots, D the hidden size, K the latent size, E the event size.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from dst.models.attention import attend, turn_bias
+
+
+class SlotAttention(nn.Module):
+    """Equations 1 to 3: each slot's query gathers its evidence from the tokens.
+
+    There is one head for each slope, by which it prefers recent turns. With the single slope 0 this is the paper's
+    attention: the projection of the values starts as the identity, and the linear maps that follow absorb it.
+    """
+
+    slopes: Tensor
+
+    def __init__(self, size: int, slopes: Sequence[float]) -> None:
+        super().__init__()
+        self.query = nn.Linear(size, size, bias=False)
+        self.key = nn.Linear(size, size, bias=False)
+        self.value = nn.Linear(size, size, bias=False)
+        nn.init.eye_(self.value.weight)
+        self.register_buffer("slopes", torch.tensor(slopes, dtype=torch.float32), persistent=False)
+
+    def forward(self, queries: Tensor, query_turns: Tensor, hidden: Tensor, turns: Tensor) -> Tensor:
+        """Map queries [S, T, N, D] at turns [S, T] and tokens [S, L, D] of turns [S, L] to r0, [S, T, N, D]."""
+        query, key, value = (
+            projected.unflatten(-1, (len(self.slopes), -1)).transpose(1, 2)
+            for projected in (self.query(queries).flatten(1, 2), self.key(hidden), self.value(hidden))
+        )
+        bias = turn_bias(query_turns, turns, self.slopes.to(query.dtype)).repeat_interleave(queries.shape[2], dim=2)
+        return attend(query, key, value, bias, query.shape[-1] ** -0.5).transpose(1, 2).reshape(queries.shape)
+
+
+class EventInference(nn.Module):
+    """Equation 4: z = tanh(W h_CLS + b), and its projection e = W_proj z into the prototypes' space."""
+
+    def __init__(self, size: int, latent_size: int, event_size: int) -> None:
+        super().__init__()
+        self.latent = nn.Linear(size, latent_size)
+        self.project = nn.Linear(latent_size, event_size, bias=False)
+
+    def forward(self, cls: Tensor) -> Tensor:
+        """Map [S, T, D] to [S, T, E]."""
+        return self.project(self.latent(cls).tanh())
+
+
+class EventBias(nn.Module):
+    """Equation 5: B = reshape(W_b e), how strongly each slot heeds each other one under an event."""
+
+    def __init__(self, event_size: int, slots: int) -> None:
+        super().__init__()
+        self.generate = nn.Linear(event_size, slots * slots, bias=False)
+        self._shape = (slots, slots)
+
+    def forward(self, event: Tensor) -> Tensor:
+        """Map [S, T, E] to [S, T, N, N]."""
+        return self.generate(event).unflatten(-1, self._shape)
+
+
+class SlotInteraction(nn.Module):
+    """Equations 6 and 7: attention among slots, by content plus the event's bias."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(size, size, bias=False)
+        self.key = nn.Linear(size, size, bias=False)
+        self.value = nn.Linear(size, size, bias=False)
+
+    def forward(self, slots: Tensor, bias: Tensor) -> Tensor:
+        """Map r0 [S, T, N, D] and B [S, T, N, N] to r_struct, [S, T, N, D]."""
+        return attend(self.query(slots), self.key(slots), self.value(slots), bias, slots.shape[-1] ** -0.5)
+
+
+class GatedFusion(nn.Module):
+    """Equations 9 and 10: a gate mixes the structure-enhanced stream with the text-driven one."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.gate = nn.Linear(2 * size, size)
+
+    def forward(self, text: Tensor, structure: Tensor) -> Tensor:
+        """Map r_text and r_struct to r_hybrid, all [S, T, N, D]."""
+        return torch.lerp(text, structure, self.gate(torch.cat([text, structure], dim=-1)).sigmoid())

@@ -1,0 +1,259 @@
+"""What every system shares as a LightningModule: building, checkpoints, the optimiser and evaluation."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Self
+
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor, nn
+
+from dst.corpora.corpus import Split
+from dst.data import DialogueDataModule
+from dst.data.featurizer import Featurizer
+from dst.dialogue import Dialogue
+from dst.errors import DstError
+from dst.metrics import AllScores
+from dst.models.backbone import from_config, load_pretrained, stored_config
+from dst.models.belief import Beliefs, best_values
+from dst.models.checkpoint import FORMAT, SECTION, own_section, read_checkpoint
+from dst.models.encoder import DialogueEncoder
+from dst.models.layout import Sequences
+from dst.models.tokens import TurnTokenizer
+from dst.scoring.scorer import JGA
+from dst.scoring.scores import Scores
+from dst.text.lexicon import Lexicon
+
+
+class System(LightningModule):
+    """A dialogue state tracker. Its layers depend on the schema, so it is built when it meets data or a checkpoint.
+
+    Args:
+        encoder: A Hugging Face model's name, or a folder that holds one.
+        encoder_lr: The peak learning rate of the pretrained encoder.
+        head_lr: The peak learning rate of everything else.
+        weight_decay: AdamW's weight decay, on matrices only. With 0 it is Adam.
+        warmup_steps: Steps over which the learning rate rises to its peak.
+        decay_share: The last share of training, over which the learning rate falls linearly to zero.
+        encoder_dropout: Dropout inside the encoder. On a CPU any makes a step several times slower.
+        dropout: Dropout in the heads.
+        token_masking: The share of tokens hidden in training.
+        train_word_embeddings: Whether the encoder's word embeddings learn.
+    """
+
+    encoder: DialogueEncoder
+    tokenizer: TurnTokenizer
+    lexicon: Lexicon
+    featurizer: Featurizer
+
+    def __init__(
+        self,
+        encoder: str = "google-bert/bert-base-uncased",
+        encoder_lr: float = 5e-5,
+        head_lr: float = 3e-4,
+        weight_decay: float = 0.01,
+        warmup_steps: int = 150,
+        decay_share: float = 0.7,
+        encoder_dropout: float = 0.0,
+        dropout: float = 0.0,
+        token_masking: float = 0.04,
+        train_word_embeddings: bool = False,
+    ) -> None:
+        super().__init__()
+        encoder = str(encoder)  # A Path among the hyperparameters would stop the checkpoint from loading safely.
+        self.save_hyperparameters(logger=False)
+        self.hparams["encoder"] = encoder
+        self.scores: Scores | None = None
+        """The figures of the last validation or test."""
+        self._metrics: dict[str, AllScores] = {}
+
+    # What a system defines
+
+    def build_heads(self, stored: dict[str, Any] | None) -> dict[str, Any]:
+        """Make the layers above the encoder, and the featurizer.
+
+        Args:
+            stored: What this method returned when the system was first built, or None if that is now.
+
+        Returns:
+            Any sizes that the settings alone do not give, as primitives.
+        """
+        raise NotImplementedError
+
+    def losses(self, batch: Any) -> dict[str, Tensor]:
+        """Return a training batch's `loss`, and each of its terms."""
+        raise NotImplementedError
+
+    def track(self, dialogues: Sequence[Dialogue]) -> list[list[Beliefs]]:
+        """Return each dialogue's beliefs after each turn, from its text alone."""
+        raise NotImplementedError
+
+    # Building
+
+    @property
+    def is_built(self) -> bool:
+        """Whether the system has layers yet."""
+        return hasattr(self, "lexicon")
+
+    def build(self, lexicon: Lexicon) -> Self:
+        """Make the layers for a lexicon's schema, starting from the pretrained encoder."""
+        self._assemble(*load_pretrained(self.hparams["encoder"]), lexicon, None)
+        return self
+
+    def assets(self) -> dict[str, Any]:
+        """Return all that the system needs besides its settings and weights, as primitives."""
+        return {
+            "backbone": stored_config(self.encoder.backbone),
+            "tokenizer": self.tokenizer.to_dict(),
+            "lexicon": self.lexicon.to_dict(),
+            "heads": self._head_sizes,
+        }
+
+    def restore(self, assets: dict[str, Any], weights: dict[str, Tensor]) -> Self:
+        """Make the layers again and load their weights, with no corpus and no download."""
+        if not self.is_built or self.assets() != assets:
+            tokenizer, lexicon = TurnTokenizer(**assets["tokenizer"]), Lexicon.from_dict(assets["lexicon"])
+            self._assemble(from_config(assets["backbone"]), tokenizer, lexicon, assets["heads"])
+        try:
+            self.load_state_dict(weights)
+        except RuntimeError as error:
+            raise DstError(
+                "The stored weights do not fit these model settings. A setting that changes the layers needs a new "
+                f"training run. {str(error).splitlines()[1].strip()[:200]}"
+            ) from None
+        return self
+
+    def _assemble(
+        self, backbone: nn.Module, tokenizer: TurnTokenizer, lexicon: Lexicon, stored: dict[str, Any] | None
+    ) -> None:
+        self.encoder = DialogueEncoder(backbone, self.hparams["encoder_dropout"])
+        self.encoder.words.requires_grad_(self.hparams["train_word_embeddings"])
+        self.tokenizer, self.lexicon = tokenizer, lexicon
+        self._head_sizes = self.build_heads(stored)
+        self.train(self.training)  # A pretrained model arrives in eval mode, and Lightning would leave it so.
+
+    def setup(self, stage: str) -> None:
+        if stage == "fit" and not self.is_built:
+            self.build(self._data.lexicon())
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        data = getattr(self.trainer, "datamodule", None)
+        names = {"system": type(self).__name__, "data": type(data).__name__ if data else None}
+        checkpoint[SECTION] = {"format": FORMAT, **names, "assets": self.assets()}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.restore(own_section(checkpoint)["assets"], checkpoint["state_dict"])
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = "cpu", **overrides: Any) -> Self:  # type: ignore[override]
+        """Load a local checkpoint for inference, running no code from it. Keyword arguments replace its settings."""
+        checkpoint = read_checkpoint(checkpoint_path)
+        system = cls(**checkpoint["hyper_parameters"] | overrides)
+        system.on_load_checkpoint(checkpoint)
+        return system.to(map_location).eval()
+
+    # Training
+
+    def mask_tokens(self, batch: Sequences) -> Sequences:
+        """In training, hide a few words' tokens, so that the heads learn to read a value from its surroundings."""
+        if not self.training:
+            return batch
+        hidden = torch.rand_like(batch.ids, dtype=torch.float32) < self.hparams["token_masking"]
+        return batch._replace(ids=batch.ids.masked_fill(hidden & (batch.opens | batch.closes), self.tokenizer.mask))
+
+    def training_step(self, batch: Any, batch_idx: int) -> Tensor:
+        losses = self.losses(batch)
+        for name, value in losses.items():
+            self.log(f"train/{name}", value, prog_bar=name == "loss", batch_size=1)
+        return losses["loss"]
+
+    def configure_optimizers(self) -> Any:
+        pretrained = set(self.encoder.backbone.parameters())
+        groups = [
+            {
+                "name": f"{part}/{'matrices' if matrices else 'vectors'}",
+                "params": [
+                    parameter
+                    for parameter in self.parameters()
+                    if parameter.requires_grad
+                    and (parameter in pretrained, parameter.dim() > 1) == (part == "encoder", matrices)
+                ],
+                "lr": self.hparams[f"{part}_lr"],
+                "weight_decay": self.hparams["weight_decay"] if matrices else 0.0,
+            }
+            for part in ("encoder", "head")
+            for matrices in (True, False)
+        ]
+        # In fp16 the fused optimiser unscales the gradients itself, too late for clipping.
+        fused = self.trainer.precision != "16-mixed" and self.device.type in ("cpu", "cuda")
+        optimizer = torch.optim.AdamW(groups, fused=fused)
+        steps = self.trainer.estimated_stepping_batches
+        schedule = partial(lr_factor, steps, self.hparams["warmup_steps"], self.hparams["decay_share"])
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: schedule(step))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        """Clip here: Lightning refuses to for a fused optimiser, even in bf16, where nothing is scaled."""
+        if gradient_clip_val:
+            clip = nn.utils.clip_grad_value_ if gradient_clip_algorithm == "value" else nn.utils.clip_grad_norm_
+            clip(self.parameters(), gradient_clip_val)
+
+    # Evaluation
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        """Leave lists of dialogues alone: they hold no tensors, and Lightning cannot walk frozen dataclasses."""
+        return batch if isinstance(batch, list) else super().transfer_batch_to_device(batch, device, dataloader_idx)
+
+    def on_validation_start(self) -> None:
+        self._start_scoring("dev")
+
+    def on_test_start(self) -> None:
+        self._start_scoring("test")
+
+    def validation_step(self, batch: list[Dialogue], batch_idx: int) -> Any:
+        tracked = self.track(batch)
+        for dialogue, turns in zip(batch, tracked, strict=True):
+            states = [{slot: value.label for slot, value in best_values(beliefs).items()} for beliefs in turns]
+            self._metrics["all"].update(states, dialogue)
+        return tracked
+
+    def test_step(self, batch: list[Dialogue], batch_idx: int) -> Any:
+        return self.validation_step(batch, batch_idx)
+
+    def predict_step(self, batch: list[Dialogue], batch_idx: int) -> list[list[Beliefs]]:
+        return self.track(batch)
+
+    def on_validation_epoch_end(self) -> None:
+        self._log_scores("val")
+
+    def on_test_epoch_end(self) -> None:
+        self._log_scores("test")
+
+    @property
+    def _data(self) -> DialogueDataModule:
+        data = getattr(self.trainer, "datamodule", None)
+        if not isinstance(data, DialogueDataModule):
+            raise DstError("Give the Trainer one of the DataModules of dst.data, as datamodule=...")
+        return data
+
+    def _start_scoring(self, split: Split) -> None:
+        if not self.is_built:
+            raise DstError("This system has not been trained. Give a checkpoint, as ckpt_path.")
+        scorer = self._data.scorer(split)
+        # Held in a dict, so that it is no submodule and its counts stay out of DDP's buffers.
+        self._metrics["all"] = AllScores(scorer.protocol, scorer.schema, scorer.seen).to(self.device)
+
+    def _log_scores(self, prefix: str) -> None:
+        self.scores = self._metrics["all"].scores()
+        for name, value in self.scores.figures.items():
+            if value is not None:
+                self.log(f"{prefix}/{name}", value, prog_bar=name == JGA)
+
+
+def lr_factor(total_steps: float, warmup_steps: int, decay_share: float, step: int) -> float:
+    """Return the share of the peak learning rate at a step. A short run spends at most a tenth on warming up."""
+    rise = (step + 1) / max(1, min(warmup_steps, total_steps / 10))
+    decays = decay_share > 0 and total_steps != float("inf")
+    return max(0.0, min(1.0, rise, (total_steps - step) / (decay_share * total_steps) if decays else 1.0))

@@ -1,0 +1,121 @@
+"""The lexicon: what a tracker knows about values beyond its weights. It comes from the training split alone."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from rapidfuzz import fuzz, process
+
+from dst.dialogue import DONTCARE
+from dst.schema import Schema
+from dst.text.mentions import Mention, Transcript, phrase_key
+from dst.values import clock_time, value_key
+
+_SNAP_RATIO = 90
+_DIGITS = re.compile(r"\d+")
+
+
+class Value(NamedTuple):
+    """A value in its three forms."""
+
+    key: str
+    """Equal for all spellings of the value."""
+    label: str
+    """As the training data spells it, for scorers that compare strings."""
+    text: str
+    """As a person would write it."""
+
+
+NO_PREFERENCE = Value(DONTCARE, DONTCARE, DONTCARE)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Turns labels into keys, finds them in text, and turns text back into values."""
+
+    schema: Schema
+    spellings: dict[str, list[str]] = field(default_factory=dict)
+    """The label and the text of each training value, by key."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Short forms and misspellings, from the key of what was typed to the key of its label."""
+    clock_slots: list[str] = field(default_factory=list)
+    """Slots whose labels are HH:MM."""
+    settled_slots: list[str] = field(default_factory=list)
+    """Slots that seldom take a new value. Only in these is text snapped to a known value."""
+
+    def key(self, slot: str, label: str) -> str | None:
+        """Return a label's key, or None if it means unset."""
+        if (listed := self._listed.get((slot, label))) is not None:
+            return listed
+        compared = value_key(slot, label)
+        if compared is None or compared == DONTCARE:
+            return compared
+        if slot in self.schema.slots and self.schema.slots[slot].categorical:
+            return self._listed.get((slot, compared), compared)
+        return (slot in self.clock_slots and clock_time(label)) or phrase_key(label)
+
+    def listed_values(self, slot: str) -> list[Value]:
+        """Return the values that the schema lists for a slot."""
+        values = [(self._listed[slot, text], text) for text in self.schema.slots[slot].values]
+        return [Value(key, self.spellings.get(f"{slot}\n{key}", [text])[0], text) for key, text in values]
+
+    def mentions(self, slot: str, key: str, transcript: Transcript) -> list[Mention]:
+        """Return every stretch of a dialogue that reads as the value with this key."""
+        if slot in self.clock_slots and clock_time(key):
+            return [mention for time, mention in transcript.times if time == key]
+        typed = [key, *(self._typed_as.get(key, ()) if slot in self.settled_slots else ())]
+        return [mention for phrase in typed for mention in transcript.find(phrase)]
+
+    def read(self, slot: str, typed: str) -> Value:
+        """Return the value that a stretch of text means. One that is like no known value stays as typed."""
+        if slot in self.clock_slots and (time := clock_time(typed)):
+            return Value(time, time, time)
+        key = phrase_key(typed)
+        if slot in self.settled_slots and slot not in self.clock_slots:
+            key = self._snap(key)
+        if self.schema.slots[slot].values:
+            for value in self.listed_values(slot):
+                if value.key == key:
+                    return value
+        typed = " ".join(typed.split())
+        return Value(key, *self.spellings.get(key, (typed, typed)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the lexicon and its schema as primitives."""
+        return asdict(self)
+
+    @staticmethod
+    def from_dict(stored: dict[str, Any]) -> "Lexicon":
+        """Undo `to_dict`."""
+        return Lexicon(**{**stored, "schema": Schema.from_dict(stored["schema"])})
+
+    def _snap(self, key: str) -> str:
+        if key not in self._known:
+            nearest = process.extractOne(key, self._known.keys(), scorer=fuzz.ratio, score_cutoff=_SNAP_RATIO)
+            if nearest is None or _DIGITS.findall(nearest[0]) != _DIGITS.findall(key):
+                return key
+            key = nearest[0]
+        return self._known[key]
+
+    @cached_property
+    def _known(self) -> dict[str, str]:
+        return {key: key for key in self.spellings if "\n" not in key} | self.aliases
+
+    @cached_property
+    def _typed_as(self) -> dict[str, list[str]]:
+        typed_as: dict[str, list[str]] = {}
+        for typed, key in self.aliases.items():
+            typed_as.setdefault(key, []).append(typed)
+        return typed_as
+
+    @cached_property
+    def _listed(self) -> dict[tuple[str, str], str]:
+        """The key of each listed value, under its own spelling and under the protocol's."""
+        listed = {}
+        for slot in self.schema.slots.values():
+            for text in slot.values:
+                key = text if slot.categorical else phrase_key(text)
+                listed[slot.name, text] = key
+                listed.setdefault((slot.name, value_key(slot.name, text) or text), key)
+        return listed

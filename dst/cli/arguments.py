@@ -10,7 +10,7 @@ import dst.data
 import dst.models
 from dst.errors import DstError, did_you_mean
 from dst.files import shipped
-from dst.models.checkpoint import SECTION, read_checkpoint
+from dst.models.stored import StoredModel, find_model, read_model
 
 RUN_CONFIG = "config.yaml"
 
@@ -22,8 +22,8 @@ class Invocation:
     args: list[str]
     name: str
     """What to call the run's folder."""
-    checkpoint: dict[str, Any] | None
-    resumed_folder: Path | None
+    model: StoredModel | None = None
+    resumed_folder: Path | None = None
 
 
 def find_config(name: str) -> Path:
@@ -31,7 +31,7 @@ def find_config(name: str) -> Path:
     if Path(name).is_file():
         return Path(name)
     folder = shipped("configs")
-    configs = {}
+    configs: dict[str, Path] = {}
     for path in folder.rglob("*.yaml"):
         relative = path.relative_to(folder).as_posix()
         configs |= {path.name: path, relative: path, f"configs/{relative}": path}
@@ -54,18 +54,18 @@ def complete(command: str, args: list[str]) -> Invocation:
             raise DstError("Give the model with --ckpt_path. Without it there are only untrained weights.")
         if command == "fit" and not args:
             raise DstError("Give a recipe, such as --config event_dst_small.yaml.")
-        return Invocation([command, *(f"--config={path}" for path in configs), *flags], name, None, None)
+        return Invocation([command, *(f"--config={path}" for path in configs), *flags], name)
 
-    path = Path(given.ckpt_path).expanduser()
-    checkpoint = read_checkpoint(path)
-    resumed = path.parent if command == "fit" and (path.parent / RUN_CONFIG).is_file() else None
-    stored = [f"--config={resumed / RUN_CONFIG}"] if resumed else []
-    names = checkpoint[SECTION]
-    stored.append(_settings("model", dst.models, names["system"], checkpoint["hyper_parameters"]))
-    if names["data"] and command != "predict":
-        stored.append(_settings("data", dst.data, names["data"], checkpoint["datamodule_hyper_parameters"]))
-    args = [command, *stored, *(f"--config={path}" for path in configs), *flags, f"--ckpt_path={path}"]
-    return Invocation(args, name, checkpoint, resumed)
+    path = find_model(given.ckpt_path)
+    model = read_model(path)
+    resumes = command == "fit" and model.resumable
+    folder = path.parent if resumes and (path.parent / RUN_CONFIG).is_file() else None
+    stored = [f"--config={folder / RUN_CONFIG}"] if folder else []
+    stored.append(_settings("model", dst.models, model.system, model.settings))
+    if model.data and command != "predict":
+        stored.append(_settings("data", dst.data, model.data, model.data_settings))
+    args = [command, *stored, *(f"--config={config}" for config in configs), *flags, f"--ckpt_path={path}"]
+    return Invocation(args, name, model, folder)
 
 
 def _settings(key: str, package: Any, name: str, settings: dict[str, Any]) -> str:

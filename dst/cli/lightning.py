@@ -1,11 +1,12 @@
-"""`dst fit`, `validate` and `test`: the LightningCLI."""
+"""`dst fit`, `validate`, `test` and `predict`: the LightningCLI."""
 
 import logging
 import shlex
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
 from typing import Any
 
 import datasets
@@ -13,17 +14,19 @@ import transformers
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.callbacks import EarlyStopping, LearningRateMonitor, ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.loggers import Logger
+from lightning.pytorch.loggers import Logger, WandbLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from dst.cli.arguments import RUN_CONFIG, Invocation, complete
 from dst.cli.score import print_scores
+from dst.corpora.schema_file import find_schema
 from dst.data import DialogueDataModule
+from dst.errors import DstError
 from dst.files import new_output
-from dst.models import System
-from dst.models.checkpoint import SECTION
+from dst.models.precision import default_precision
+from dst.models.system import System
 from dst.scoring.scorer import JGA
-from dst.training.precision import default_precision
-from dst.training.predictions import TestPredictions
+from dst.training.predictions import TestPredictions, predict_file
 from dst.training.runs import RunCSVLogger, new_run_folder, wandb_logger
 
 _MONITOR = f"val/{JGA}"
@@ -40,6 +43,7 @@ _TRAINER_DEFAULTS = {
 _NEEDLESS_WARNINGS = (
     "LightningCLI's args parameter",
     ".*does not have many workers",
+    "You have overridden `transfer_batch_to_device`",
     "Checkpoint directory .* exists and is not empty",
     ".*isinstance.treespec, LeafSpec",
     ".*sync_dist=True",  # The metrics are already summed over ranks.
@@ -71,11 +75,18 @@ class TrackerCLI(LightningCLI):
     @staticmethod
     def subcommands() -> dict[str, set[str]]:
         hidden = {"weights_only", "verbose", "return_predictions"}
-        return {name: skipped | hidden for name, skipped in LightningCLI.subcommands().items() if name != "predict"}
+        return {name: skipped | hidden for name, skipped in LightningCLI.subcommands().items()}
+
+    def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        if self._invocation.args[0] == "predict":
+            self.datamodule_class = None  # Makes --data optional.
+        super().add_core_arguments_to_parser(parser)
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--patience", type=int, default=3, help="Stop after this many validations without gain.")
-        parser.add_argument("--output", type=str | None, help="Where test writes predictions. Default: its folder.")
+        parser.add_argument("--input", type=str | None, help="For predict: a file of dialogues or chat logs.")
+        parser.add_argument("--schema", type=str | None, help="For predict: the schema, if the model takes any.")
+        parser.add_argument("--output", type=str | None, help="The predictions. For test, by default in its folder.")
         parser.add_argument("--overwrite", action="store_true", help="Replace the output if it exists.")
         parser.add_argument("--wandb.enabled", type=bool, default=False, help="Also send metrics to W&B.")
         parser.add_argument("--wandb.offline", type=bool, default=False, help="Record in the run's folder only.")
@@ -89,22 +100,33 @@ class TrackerCLI(LightningCLI):
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings = self.config_init[self.subcommand]
         trainer, invocation = settings.trainer, self._invocation
-        if invocation.checkpoint:
-            self.model.restore(invocation.checkpoint[SECTION]["assets"], invocation.checkpoint["state_dict"])
+        if invocation.model:
+            if invocation.model.system != self.model.network_class.system:
+                raise DstError(f"--ckpt_path holds {invocation.model.system}, but the config is for another system.")
+            self.model.restore(invocation.model)
         output = new_output(settings.output, settings.overwrite) if settings.output else None
+        kwargs["precision"] = trainer.precision or default_precision(trainer.accelerator)
+        if self.subcommand == "predict":
+            if not (settings.input and output):
+                raise DstError("Give the file to track with --input, and the file to write with --output.")
+            self.folder, self.output = output.parent, output
+            return super().instantiate_trainer(
+                logger=False, enable_progress_bar=False, enable_checkpointing=False, **kwargs
+            )
         self.folder = invocation.resumed_folder or new_run_folder(trainer.default_root_dir, invocation.name)
         self.output = output or self.folder / "predictions.jsonl"
 
-        loggers: list[Logger] = [RunCSVLogger(self.folder), *_listed(trainer.logger)]
-        wandb = settings.wandb.as_dict()
-        if wandb.pop("enabled"):
-            loggers.append(wandb_logger(self.folder, wandb))
-        return super().instantiate_trainer(
-            logger=loggers,
-            callbacks=[*self._callbacks(settings), *_listed(trainer.callbacks)],
-            precision=trainer.precision or default_precision(trainer.accelerator),
-            **kwargs,
-        )
+        try:
+            loggers: list[Logger] = [RunCSVLogger(self.folder), *_listed(trainer.logger)]
+            wandb = settings.wandb.as_dict()
+            if wandb.pop("enabled"):
+                loggers.append(wandb_logger(self.folder, wandb))
+            callbacks = [*self._callbacks(settings), *_listed(trainer.callbacks)]
+            return super().instantiate_trainer(logger=loggers, callbacks=callbacks, **kwargs)
+        except Exception:
+            with suppress(OSError):
+                self.folder.rmdir()  # Only if it is empty.
+            raise
 
     def _callbacks(self, settings: Any) -> Iterator[Callback]:
         if settings.trainer.enable_progress_bar is not False:
@@ -120,8 +142,9 @@ class TrackerCLI(LightningCLI):
 
     def fit(self, ckpt_path: str | None, **kwargs: Any) -> None:
         """Train, and print the command that tests the result."""
+        resumes = self._invocation.model and self._invocation.model.resumable  # An export only lends its weights.
         with self._running():
-            self.trainer.fit(ckpt_path=ckpt_path, weights_only=True, **kwargs)
+            self.trainer.fit(ckpt_path=ckpt_path if resumes else None, weights_only=True, **kwargs)
             best = self.folder / "best.ckpt"
             # A run that ends before its first validation has no best yet.
             if self.trainer.strategy.broadcast(not best.exists()):
@@ -143,6 +166,13 @@ class TrackerCLI(LightningCLI):
         if self.trainer.is_global_zero:
             print(f"Predictions: {self.output}")
 
+    def predict(self, **kwargs: Any) -> None:
+        """Track a file's dialogues."""
+        settings = self.config_init["predict"]
+        self.model.schema = self.model.network.checked_schema(find_schema(settings.schema) if settings.schema else None)
+        dialogues, turns = predict_file(self.trainer, self.model, Path(settings.input).expanduser(), self.output)
+        print(f"Tracked {dialogues:,} dialogues, {turns:,} turns. Predictions: {self.output}")
+
     def _report(self, split: str) -> None:
         if self.trainer.is_global_zero and self.model.scores:
             print_scores(self.model.scores, f"{self.datamodule.corpus.name}/{split}")
@@ -158,19 +188,29 @@ class TrackerCLI(LightningCLI):
             self._parser(self.subcommand).save(config, path, skip_none=False, overwrite=True, multifile=False)
         with redirect_stdout(sys.stderr):
             yield
+            for logger in self.trainer.loggers:
+                if isinstance(logger, WandbLogger):
+                    logger.experiment.finish()
 
 
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list) else [] if value is None or isinstance(value, bool) else [value]
 
 
-def run(command: str, args: list[str]) -> None:
-    """Run one of the Trainer's commands."""
+def run(command: str, args: list[str]) -> Path:
+    """Run one of the Trainer's commands, and return the folder that it wrote to."""
     datasets.disable_progress_bars()
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
-    logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(lambda record: "Tip:" not in record.getMessage())
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(
+        lambda record: "Tip:" not in record.getMessage()
+    )
     with warnings.catch_warnings():
         for message in _NEEDLESS_WARNINGS:
             warnings.filterwarnings("ignore", message)
-        TrackerCLI(complete(command, args))
+        try:
+            return TrackerCLI(complete(command, args)).folder
+        except MisconfigurationException as error:
+            raise DstError(str(error)) from None
+        except ValueError as error:  # jsonargparse wraps what a DataModule raises.
+            raise error.__cause__ if isinstance(error.__cause__, DstError) else error from None

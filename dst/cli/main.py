@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from dst.terminal import printable
 from dst.errors import DstError
+from dst.terminal import printable
 
 COMMANDS = {
     "fit": ("lightning", "train a tracker"),
@@ -14,6 +14,9 @@ COMMANDS = {
     "test": ("lightning", "score a checkpoint on the test split, and write its predictions"),
     "predict": ("lightning", "track the dialogues or chat logs in a file"),
     "score": ("score", "score anyone's predictions against gold"),
+    "export": ("export", "write a model as a self-contained folder"),
+    "chat": ("chat", "type a conversation and watch the state change"),
+    "serve": ("serve", "track conversations over HTTP"),
     "data": ("data", "write a corpus split as a dialogue file"),
     "demo": ("demo", "train, test and track on a small synthetic corpus"),
 }

@@ -1,7 +1,8 @@
 """Dialogue files: JSON Lines of dialogues or chat logs. Gold data and predictions share the format."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -33,12 +34,19 @@ def read_dialogues(path: str | Path, *, need_text: bool = False, need_states: bo
         yield dialogue
 
 
-def write_records(path: str | Path, records: Iterable[Mapping[str, Any]]) -> None:
-    """Write JSON Lines. The file appears whole or not at all."""
+@contextmanager
+def record_writer(path: str | Path) -> Iterator[Callable[[Mapping[str, Any]], object]]:
+    """Yield a function that writes a line of JSON. The file appears whole or not at all."""
     path = Path(path)
     with staged(path) as partial, opener(path)(partial, "wt", encoding="utf-8", newline="\n") as file:
+        yield lambda record: file.write(json.dumps(record, ensure_ascii=False) + "\n")
+
+
+def write_records(path: str | Path, records: Iterable[Mapping[str, Any]]) -> None:
+    """Write JSON Lines, whole or not at all."""
+    with record_writer(path) as write:
         for record in records:
-            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+            write(record)
 
 
 def dialogue_record(dialogue: Dialogue) -> dict[str, Any]:
@@ -68,7 +76,9 @@ def parse_dialogue(record: Any, *, need_text: bool = False, need_states: bool = 
         elif "messages" in fields and not need_states:
             items = list(_chat_turns(_list(fields["messages"], "'messages'")))
         else:
-            raise DstError("it needs 'turns', each with a 'state'." if need_states else "it needs 'turns' or 'messages'.")
+            raise DstError(
+                "it needs 'turns', each with a 'state'." if need_states else "it needs 'turns' or 'messages'."
+            )
         turns = (_turn(item, f"turn {number}", need_text, need_states) for number, item in enumerate(items, 1))
         return Dialogue(name, tuple(turns))
     except DstError as error:

@@ -8,7 +8,7 @@ from typing import Any
 from dst.corpora.corpus import Corpus, Split, read_json
 from dst.corpora.download import corpus_folder
 from dst.corpora.frames import read_frames, split_files
-from dst.corpora.schema_file import read_schema
+from dst.corpora.schema_file import MULTIWOZ, read_schema
 from dst.dialogue import Dialogue, State, Turn
 from dst.errors import DstError
 from dst.files import open_text
@@ -21,7 +21,7 @@ _UNSET = ("", "not mentioned", "none")
 @cache
 def multiwoz_schema() -> Schema:
     """Return the schema that serves every version."""
-    return read_schema(Path(__file__).with_name("multiwoz.yaml"))
+    return read_schema(MULTIWOZ)
 
 
 class MultiWOZ(Corpus):

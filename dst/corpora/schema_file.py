@@ -12,6 +12,8 @@ from dst.errors import DstError, did_you_mean
 from dst.files import open_text
 from dst.schema import Event, Schema, Service, Slot
 
+MULTIWOZ = Path(__file__).with_name("multiwoz.yaml")
+
 
 class _TextLoader(yaml.BaseLoader):
     """Keeps every scalar as text, so that `yes` and `17:30` stay as typed, and refuses a repeated key."""
@@ -33,6 +35,11 @@ def read_schema(path: str | Path) -> Schema:
         return _parse(_short_form(document) if isinstance(document, list) else document)
     except (DstError, json.JSONDecodeError, yaml.YAMLError) as error:
         raise DstError(f"{path}: {error}") from None
+
+
+def find_schema(name: str) -> Schema:
+    """Read the SCHEMA argument of a command: a file, or `multiwoz` for that corpus's."""
+    return read_schema(MULTIWOZ if name == "multiwoz" and not Path(name).is_file() else Path(name).expanduser())
 
 
 def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:

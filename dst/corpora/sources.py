@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import NamedTuple, cast, get_args
 
 from dst.corpora.corpus import Corpus, Split, read_labelled
-from dst.corpora.multiwoz import VERSIONS, MultiWOZ, multiwoz_schema
-from dst.corpora.schema_file import read_schema
+from dst.corpora.multiwoz import VERSIONS, MultiWOZ
+from dst.corpora.schema_file import find_schema
 from dst.corpora.sgd import SGD
 from dst.corpora.synthetic import Synthetic
 from dst.dialogue import Dialogue
 from dst.errors import DstError, did_you_mean
 from dst.files import data_root
-from dst.schema import Schema
 from dst.scoring.scorer import Scorer
 
 
@@ -47,11 +46,6 @@ def find_source(source: str, root: str | None = None) -> Path | CorpusSplit:
         f"{source} is neither a file nor a corpus split such as multiwoz-2.4/test or sgd/dev."
         + did_you_mean(source, splits)
     )
-
-
-def find_schema(name: str) -> Schema:
-    """Read the SCHEMA argument of a command: a file, or `multiwoz` for that corpus's."""
-    return multiwoz_schema() if name == "multiwoz" and not Path(name).is_file() else read_schema(name)
 
 
 def read_gold(source: str, protocol: str | None = None, schema: str | None = None, root: str | None = None) -> Gold:

@@ -12,7 +12,9 @@ from dst.schema import Schema, Service
 
 _SCHEMA = Path(__file__).with_suffix(".yaml")
 _SIZES = {"train": 800, "dev": 60, "test": 60}
-_STREETS = "Mill Station Church Park Victoria Green Manor Albert Chapel Bridge Orchard Castle Willow Harbour Quarry Abbey"
+_STREETS = (
+    "Mill Station Church Park Victoria Green Manor Albert Chapel Bridge Orchard Castle Willow Harbour Quarry Abbey"
+)
 _TOPPINGS = ("mushrooms", "ham", "olives", "pineapple", "spinach", "tuna", "red onions", "blue cheese", "anchovies")
 _NUMBERS = {"1": "one", "2": "two", "3": "three", "4": "four", "5": "five", "6": "six"}
 
@@ -105,7 +107,9 @@ class _Writer:
         if spec.values:
             value = random.choice(spec.values)
         elif spec.relation:
-            value = f"{random.randint(7, 99)} {random.choice(_STREETS.split())} {random.choice(('Road', 'Street', 'Lane'))}"
+            value = (
+                f"{random.randint(7, 99)} {random.choice(_STREETS.split())} {random.choice(('Road', 'Street', 'Lane'))}"
+            )
         elif slot == "pizza-time":
             value = f"{random.randint(11, 22)}:{random.choice(('00', '15', '30', '45'))}"
         else:

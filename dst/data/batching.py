@@ -47,7 +47,13 @@ class TokenBudgetSampler(Sampler[list[int]]):
     """
 
     def __init__(
-        self, lengths: Sequence[int], editions: Sequence[int], budget: int, seed: int, rank: int = 0, world_size: int = 1
+        self,
+        lengths: Sequence[int],
+        editions: Sequence[int],
+        budget: int,
+        seed: int,
+        rank: int = 0,
+        world_size: int = 1,
     ) -> None:
         self._lengths = lengths
         self._editions = [np.flatnonzero(np.equal(editions, edition)) for edition in range(max(editions) + 1)]

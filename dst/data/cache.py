@@ -1,10 +1,7 @@
 """The on-disk cache of dialogues, lexicons and features, as `datasets` tables."""
 
-import hashlib
-import json
 import shutil
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +9,6 @@ import datasets
 from filelock import FileLock
 
 from dst.files import staged
-
-
-def digest(*parts: Any) -> str:
-    """Return a short digest of values that JSON can hold."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
-
-
-@cache
-def source_digest(*folders: Path) -> str:
-    """Return a digest of the code in some folders, so that no table outlives the code that made it."""
-    files = sorted(path for folder in folders for pattern in ("*.py", "*.yaml") for path in folder.glob(pattern))
-    return digest([path.read_text("utf-8") for path in files])
 
 
 def cached(root: Path, kind: str, key: str, rows: Callable[[], Iterable[Mapping[str, Any]]]) -> datasets.Dataset:

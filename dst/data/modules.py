@@ -19,19 +19,17 @@ from dst.corpora.multiwoz import MultiWOZ
 from dst.corpora.sgd import SGD
 from dst.corpora.synthetic import Synthetic
 from dst.data.batching import TokenBudgetSampler
-from dst.data.cache import cached, digest, source_digest
+from dst.data.cache import cached
 from dst.data.featurizer import Featurizer
 from dst.data.selection import share, without_domain
 from dst.data.variation import Variator
 from dst.dialogue import Dialogue
+from dst.digests import digest, source_digest
 from dst.errors import DstError
 from dst.files import data_root
 from dst.scoring.scorer import Scorer
 from dst.text.learn import learn_lexicon
 from dst.text.lexicon import Lexicon
-
-_PACKAGE = Path(__file__).parents[1]
-
 
 
 class DialogueDataModule(LightningDataModule):
@@ -70,6 +68,7 @@ class DialogueDataModule(LightningDataModule):
             raise DstError("--data.batch_tokens, --data.eval_dialogues and --data.editions must be at least 1.")
         self.save_hyperparameters(logger=False)
         self.root = data_root(root)
+        self._first_epoch = 0
         self._fingerprints: dict[Split, str] = {}
 
     @property
@@ -116,21 +115,29 @@ class DialogueDataModule(LightningDataModule):
                 seen = variator.vary(dialogue, random) if variator and random.random() < vary else dialogue
                 yield from ({"edition": edition, **example} for example in featurizer.examples(seen))
 
-        variation = vary and (vary, editions, seed, source_digest(_PACKAGE / "data"))
+        variation = vary and (vary, editions, seed, source_digest("data"))
         return cached(self.root, "features", digest(self._train_key(), featurizer.fingerprint, variation), rows)
 
     def scorer(self, split: Split) -> Scorer:
         """Return the scorer of a split."""
         return self.corpus.scorer(split, self.hparams["protocol"])
 
+    def state_dict(self) -> dict[str, Any]:
+        """Say which epoch comes next: on resuming, Lightning starts to iterate before it has restored its own count."""
+        return {"epoch": self.trainer.current_epoch + self.trainer.is_last_batch} if self.trainer else {}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._first_epoch = state_dict["epoch"]
+
     def train_dataloader(self) -> DataLoader[Any]:
         assert self.trainer is not None, "Training batches depend on the system, so a Trainer must ask for them."
-        featurizer: Any = self.trainer.lightning_module.featurizer
+        featurizer: Any = self.trainer.lightning_module.network.featurizer  # type: ignore[union-attr]
         table = self.features(featurizer)
         columns = table.select_columns(["length", "edition"])[:]
         sampler = TokenBudgetSampler(
             columns["length"], columns["edition"], self.hparams["batch_tokens"], self.hparams["seed"], *self._shard
         )
+        sampler.set_epoch(self._first_epoch)
         batches = _Batches(table, featurizer)
         return DataLoader(batches, sampler=sampler, batch_size=None, num_workers=self.hparams["num_workers"])
 
@@ -155,7 +162,7 @@ class DialogueDataModule(LightningDataModule):
 
     def _fingerprint(self, split: Split) -> str:
         if split not in self._fingerprints:
-            code = source_digest(_PACKAGE, _PACKAGE / "corpora", _PACKAGE / "text")
+            code = source_digest(".", "corpora", "text")
             self._fingerprints[split] = digest(self.corpus.fingerprint(split), code)
         return self._fingerprints[split]
 
@@ -224,7 +231,11 @@ class FilesDataModule(DialogueDataModule):
         paths = {name: Path(path).expanduser().absolute() for name, path in given.items() if path}
         # A checkpoint keeps these, and must find the files from any working directory.
         self.hparams.update(given | {name: str(path) for name, path in paths.items()})
-        splits: dict[Split, Path | None] = {"train": paths.get("train"), "dev": paths.get("val"), "test": paths.get("test")}
+        splits: dict[Split, Path | None] = {
+            "train": paths.get("train"),
+            "dev": paths.get("val"),
+            "test": paths.get("test"),
+        }
         self._corpus = OwnCorpus(paths["schema"], splits)
 
     @property

@@ -68,8 +68,8 @@ class Variator:
 
         said = list(transcript.utterances)
         for mention in sorted(edits, reverse=True):
-            before = said[mention.utterance]
-            said[mention.utterance] = before[: mention.start] + edits[mention] + before[mention.end :]
+            old = said[mention.utterance]
+            said[mention.utterance] = old[: mention.start] + edits[mention] + old[mention.end :]
         needed = {
             mention.utterance for key, slot in held.items() for mention in self._lexicon.mentions(slot, key, transcript)
         }
@@ -80,7 +80,9 @@ class Variator:
                 slot: labels.get(after[slot][0], value) if slot in self._open and slot in after else value
                 for slot, value in turn.state.items()
             }
-            turns.append(replace(turn, system="" if silent else said[2 * number], user=said[2 * number + 1], state=state))
+            turns.append(
+                replace(turn, system="" if silent else said[2 * number], user=said[2 * number + 1], state=state)
+            )
         return Dialogue(dialogue.id, tuple(turns))
 
     def _mentioned(self, transcript: Transcript, held: dict[str, str]) -> Iterator[tuple[str, list[Mention]]]:
@@ -88,7 +90,9 @@ class Variator:
 
         Names that were offered and not taken are among them. Otherwise every invented name would be a label.
         """
-        slots = {key: slot for key, (slot, label) in self._names.items() if len(key) >= _DISTINCTIVE_KEY and " " in label}
+        slots = {
+            key: slot for key, (slot, label) in self._names.items() if len(key) >= _DISTINCTIVE_KEY and " " in label
+        }
         slots = {key: slot for key, slot in slots.items() if any(transcript.find(key))}
         for key, slot in held.items():
             if key in self._names or (slot in self._lexicon.clock_slots and clock_time(key)):

@@ -8,6 +8,7 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from dst.dialogue import Dialogue, State, Turn
+from dst.digests import digest
 from dst.errors import DstError
 from dst.schema import Schema
 from dst.scoring.scorer import CONSISTENCY, JGA, PJA, PRECISION, RECALL, Compared, Credits, Rate, Scorer, f1, tally
@@ -46,7 +47,15 @@ class StateMetric(Metric):
         super().__init__(**kwargs)
         self.scorer = Scorer(protocol, schema, seen)
         self._names = self.scorer.names
-        for name, shape in (("credits", len(self._names)), ("cases", len(self._names)), ("dialogues", ()), ("turns", ())):
+        # MetricCollection lets metrics whose states are equal after one update share them. This keeps ours apart.
+        identity = digest(type(self).__name__, protocol, self.scorer.schema.to_dict(), sorted(seen or ()))
+        self.add_state(f"kind_{identity}", torch.tensor(0), dist_reduce_fx="sum")
+        for name, shape in (
+            ("credits", len(self._names)),
+            ("cases", len(self._names)),
+            ("dialogues", ()),
+            ("turns", ()),
+        ):
             self.add_state(name, torch.zeros(shape, dtype=torch.int64), dist_reduce_fx="sum")
 
     def update(self, preds: Sequence[State], target: Dialogue | Sequence[State]) -> None:

@@ -1,6 +1,12 @@
-"""The systems, as LightningModules."""
+"""The systems as LightningModules. The networks inside them import no Lightning, so that a tracker starts quickly."""
 
-from dst.models.event_dst.system import EventDST
-from dst.models.system import System
+from typing import TYPE_CHECKING
 
-__all__ = ["EventDST", "System"]
+from dst.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from dst.models.event_dst.system import EventDST
+    from dst.models.nsr_graph.system import NSRGraph
+
+__all__ = ["EventDST", "NSRGraph"]
+__getattr__ = lazy_exports(__name__, {"EventDST": "event_dst.system", "NSRGraph": "nsr_graph.system"})

@@ -3,6 +3,7 @@
 Shapes: S sequences, H heads, Q query tokens, L key tokens, d the size of a head.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +12,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AttentionInterface
 
+from dst.models.layout import PADDING
+
+_BAND, _BAND_STEP = 96, 32
 KERNEL = "dst_turns"
 MAX_DISTANCE = 8
 """Turns further back than this all count as this far."""
+IMPOSSIBLE = -1e4
+"""Stands for log 0. It is finite, so that no gradient is NaN, and within the range of fp16."""
 
 
 @dataclass
@@ -22,6 +28,10 @@ class KeyValueCache:
 
     blocks: Tensor | None = None
     layers: dict[nn.Module, tuple[Tensor, Tensor]] = field(default_factory=dict)
+
+    def copy(self) -> "KeyValueCache":
+        """Return a cache that can grow without changing this one. The tensors are shared."""
+        return KeyValueCache(self.blocks, dict(self.layers))
 
     def extend(self, layer: nn.Module, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         """Add new tokens' keys and values to a layer's, and return them all."""
@@ -52,12 +62,27 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, scale: float
 
     A GPU has fused kernels. On a CPU, two batched products and a softmax take half their time when there is a bias.
     """
-    bias = bias.to(query.dtype)
+    key, value, bias = key.to(query.dtype), value.to(query.dtype), bias.to(query.dtype)
     if query.device.type != "cpu":
         return functional.scaled_dot_product_attention(query, key, value, bias, dropout, scale=scale)
     scores = torch.baddbmm(bias.flatten(0, 1), query.flatten(0, 1), key.flatten(0, 1).mT, alpha=scale)
     weights = functional.dropout(scores.softmax(-1), dropout, training=dropout > 0)
     return torch.bmm(weights, value.flatten(0, 1)).unflatten(0, query.shape[:2])
+
+
+def bands(queries: Tensor, keys: Tensor, slopes: Tensor) -> list[Tensor]:
+    """Return `turn_bias` in bands of query rows, each without the later keys that it hides from all of them.
+
+    Nearly half of a dialogue's attention is to later turns. A CPU gains by skipping it; a GPU does better in one piece.
+    """
+    if queries.device.type != "cpu" or queries.shape[1] < 2 * _BAND:
+        return [turn_bias(queries, keys, slopes)]
+    biases = []
+    for band in queries.split(_BAND, dim=1):
+        latest = band.masked_fill(band == PADDING, -1).amax(1, keepdim=True)
+        visible = max(1, int((keys <= latest).sum(1).max()))
+        biases.append(turn_bias(band, keys[:, : -(-visible // _BAND_STEP) * _BAND_STEP], slopes))
+    return biases
 
 
 def _kernel(
@@ -69,12 +94,17 @@ def _kernel(
     scaling: float | None = None,
     dropout: float = 0.0,
     turn_cache: KeyValueCache | None = None,
+    turn_bands: Sequence[Tensor] = (),
     **_: Any,
 ) -> tuple[Tensor, None]:
     if turn_cache is not None:
         key, value = turn_cache.extend(module, key, value)
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-    return attend(query, key, value, attention_mask, scale, dropout).transpose(1, 2), None
+    parts = [
+        attend(rows, key[:, :, : bias.shape[3]], value[:, :, : bias.shape[3]], bias, scale, dropout).transpose(1, 2)
+        for rows, bias in zip(query.split([bias.shape[2] for bias in turn_bands], dim=2), turn_bands, strict=True)
+    ]
+    return torch.cat(parts, dim=1), None
 
 
 AttentionInterface.register(KERNEL, _kernel)

@@ -6,9 +6,11 @@ from typing import Any
 import torch
 import transformers
 from torch import nn
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from dst.errors import DstError
 from dst.models.attention import KERNEL
+from dst.models.recurrent import RecurrentBackbone, RecurrentConfig
 from dst.models.tokens import TurnTokenizer
 
 _PROBE = "a table for two"
@@ -36,6 +38,8 @@ def stored_config(backbone: nn.Module) -> dict[str, Any]:
 
 def from_config(config: dict[str, Any]) -> nn.Module:
     """Return a model with this configuration and untrained weights. It can only be a class of transformers' own."""
+    if config["model_type"] == RecurrentConfig.model_type:
+        return RecurrentBackbone(config["vocab_size"], config["hidden_size"])
     config = transformers.AutoConfig.for_model(**config)
     return _prepared(transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
 
@@ -43,6 +47,11 @@ def from_config(config: dict[str, Any]) -> nn.Module:
 def first_position(backbone: nn.Module) -> int:
     """Return the position of a sequence's first token: RoBERTa and its kin count from past the padding id."""
     return getattr(getattr(backbone, "embeddings", None), "padding_idx", -1) + 1
+
+
+def is_causal(backbone: Any) -> bool:
+    """Return whether a model was pretrained to read left to right only."""
+    return backbone.config.model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 
 def _load(name: str, **options: Any) -> tuple[nn.Module, TurnTokenizer]:

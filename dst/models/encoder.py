@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dst.models.attention import KeyValueCache, turn_bias
+from dst.models.attention import KeyValueCache, bands
 from dst.models.backbone import first_position
 from dst.models.layout import Row, Sequences, stack
 from dst.models.tokens import Tokens, TurnTokenizer
@@ -27,16 +27,17 @@ class DialogueEncoder(nn.Module):
     Args:
         backbone: A Hugging Face model.
         dropout: Replaces the backbone's own rates. On a CPU any dropout here makes a step several times slower.
+        recency: Whether there is a bias at all, beyond hiding later blocks.
     """
 
     slopes: Tensor
 
-    def __init__(self, backbone: Any, dropout: float = 0.0) -> None:
+    def __init__(self, backbone: Any, dropout: float = 0.0, *, recency: bool = True) -> None:
         super().__init__()
         self.backbone = backbone
         self.size: int = backbone.config.hidden_size
         self.speakers = nn.Parameter(torch.zeros(2, self.size))
-        slopes = np.geomspace(_STEEPEST, _FLATTEST, backbone.config.num_attention_heads)
+        slopes = np.geomspace(_STEEPEST, _FLATTEST, backbone.config.num_attention_heads) * recency
         self.register_buffer("slopes", torch.tensor(slopes, dtype=torch.float32), persistent=False)
         self._first_position = first_position(backbone)
         for module in backbone.modules():
@@ -55,11 +56,13 @@ class DialogueEncoder(nn.Module):
             keys = cache.blocks = keys if cache.blocks is None else torch.cat([cache.blocks, keys], dim=1)
         embedded = self.words(batch.ids)
         # A product, since indexing would sum the speakers' gradient in no fixed order.
-        speakers = torch.lerp(*self.speakers, batch.speakers[..., None].to(self.speakers.dtype))
+        speakers = torch.lerp(self.speakers[0], self.speakers[1], batch.speakers[..., None].to(self.speakers.dtype))
+        biases = bands(batch.blocks, keys, self.slopes.to(compute_dtype(self.slopes)))
         return self.backbone(
             inputs_embeds=embedded + speakers,
             position_ids=batch.positions + self._first_position,
-            attention_mask=turn_bias(batch.blocks, keys, self.slopes.to(compute_dtype(self.slopes))),
+            attention_mask=biases[0],  # Any 4-D mask stops the model from making its own.
+            turn_bands=biases,
             turn_cache=cache,
         ).last_hidden_state
 
@@ -77,7 +80,7 @@ class DialogueEncoder(nn.Module):
         for sentence in sentences:
             ids = np.array([tokenizer.cls, *tokenizer.phrase_ids(sentence)[: tokenizer.window - 2], tokenizer.sep])
             rows.append(Row(Tokens(ids, *np.zeros((3, len(ids)), dtype=np.int64)), first=0))
-        batch = stack("one_pass", rows)
+        batch = stack("one_pass", rows).to(self.speakers.device)
         training = self.training
         hidden = self.eval()(batch)
         self.train(training)

@@ -13,7 +13,8 @@ from torch import Tensor
 from dst.data.batching import padded_length
 from dst.models.tokens import Tokens
 
-Layout: TypeAlias = Literal["one_pass", "full_history"]
+Layout: TypeAlias = Literal["one_pass", "full_history", "window"]
+"""`full_history` is Event-DST's. `window` is NSR-Graph's, which cuts each sequence of `one_pass` further."""
 
 MAX_SEQUENCE = 1024
 """In one pass, a longer dialogue goes on in a new sequence, which starts with the last `CONTEXT` tokens' turns."""
@@ -37,6 +38,11 @@ class Row(NamedTuple):
     first: int
     """The first turn that is read out."""
 
+    @property
+    def stop(self) -> int:
+        """One past the last turn."""
+        return int(self.tokens.utterances[-1]) // 2 + 1
+
 
 class Sequences(NamedTuple):
     """A batch for the encoder and the heads."""
@@ -56,39 +62,52 @@ class Sequences(NamedTuple):
         """Move the batch."""
         return Sequences(*(tensor.to(device) for tensor in self))
 
+    def readout(self, hidden: Tensor) -> Tensor:
+        """Return the vector of each read-out turn's [CLS]: [S, L, D] to [S, T, D]."""
+        return hidden.take_along_dim(self.readout_tokens[..., None], dim=1)
 
-def windows(layout: Layout, lengths: Sequence[int], encoder_window: int) -> Iterator[Window]:
-    """Cut a dialogue, given its turns' numbers of tokens. No cut depends on a later turn."""
+    def after(self, earlier: "Sequences") -> "Sequences":
+        """Return the earlier tokens followed by these, reading out these turns."""
+        by_token = [torch.cat(pair, dim=1) for pair in zip(earlier[:-3], self[:-3], strict=True)]
+        readout = (self.readout_turns, self.readout_tokens + earlier.ids.shape[1], self.readout_mask)
+        return Sequences._make([*by_token, *readout])
+
+
+def next_window(layout: Layout, previous: Window | None, lengths: Sequence[int], encoder_window: int) -> Window:
+    """Return the window of the turn after `previous`, given the turns' numbers of tokens. No later turn matters."""
+    start, first, turn = previous or (0, 0, 0)
     if layout == "full_history":
-        for turn in range(len(lengths)):
-            yield Window(context_start(lengths[: turn + 1], encoder_window), turn, turn + 1)
-        return
-    start = first = 0
-    for turn in range(len(lengths)):
-        if turn > first and sum(lengths[start : turn + 1]) > MAX_SEQUENCE:
-            yield Window(start, first, turn)
-            start, first = context_start(lengths[:turn], CONTEXT), turn
-    if lengths:
-        yield Window(start, first, len(lengths))
+        return Window(_context_start(lengths, turn + 1, encoder_window), turn, turn + 1)
+    if turn and sum(lengths[start : turn + 1]) > MAX_SEQUENCE:
+        return Window(_context_start(lengths, turn, CONTEXT), turn, turn + 1)
+    return Window(start, first, turn + 1)
 
 
-def context_start(lengths: Sequence[int], budget: int) -> int:
-    """Return the first of as many of the last turns as fit in `budget` tokens."""
-    start = len(lengths)
-    while start and (budget := budget - lengths[start - 1]) >= 0:
-        start -= 1
-    return start
+def _context_start(lengths: Sequence[int], stop: int, budget: int) -> int:
+    """Return the first of as many of the turns before `stop` as fit in `budget` tokens."""
+    while stop and (budget := budget - lengths[stop - 1]) >= 0:
+        stop -= 1
+    return stop
 
 
 def cut(layout: Layout, tokens: Tokens, encoder_window: int) -> Iterator[Row]:
-    """Yield a dialogue's sequences. The full history keeps one [CLS], at its start."""
-    lengths = np.bincount(tokens.turns)
-    offsets = np.concatenate([[0], lengths.cumsum()])
-    for start, first, stop in windows(layout, lengths.tolist(), encoder_window):
-        index = np.arange(offsets[start], offsets[stop])
-        if layout == "full_history":
-            index = np.delete(index, offsets[start + 1 : stop] - offsets[start])
-        yield Row(tokens.take(index), first)
+    """Yield a dialogue's sequences."""
+    lengths = np.bincount(tokens.turns).tolist()
+    offsets = np.cumsum([0, *lengths])
+    windows: dict[int, Window] = {}
+    window = None
+    for _ in lengths:
+        window = next_window(layout, window, lengths, encoder_window)
+        windows[window.first] = window
+    for start, first, stop in windows.values():
+        yield window_row(layout, tokens.take(slice(offsets[start], offsets[stop])), first)
+
+
+def window_row(layout: Layout, tokens: Tokens, first: int) -> Row:
+    """Make a sequence of a window's tokens. The full history keeps one [CLS], at its start."""
+    if layout == "full_history":
+        tokens = tokens.take(np.diff(tokens.turns, prepend=tokens.turns[0]) == 0)
+    return Row(tokens, first)
 
 
 def pad(arrays: Sequence[np.ndarray], value: float = 0, length: int | None = None) -> Tensor:
@@ -106,10 +125,12 @@ def stack(layout: Layout, rows: Sequence[Row], *, exact: bool = False) -> Sequen
     length = longest if exact else padded_length(longest)
     turns = [row.tokens.turns for row in rows]
     blocks = turns if layout == "one_pass" else [np.zeros_like(row) for row in turns]
-    counts = np.array([row[-1] + 1 - first for row, (_, first) in zip(turns, rows, strict=True)])
+    counts = np.array([row.stop - row.first for row in rows])
     steps = np.arange(counts.max())
     readout = np.array([row.first for row in rows])[:, None] + np.minimum(steps, counts[:, None] - 1)
-    heads = [row.searchsorted(read if layout == "one_pass" else 0 * read) for row, read in zip(blocks, readout, strict=True)]
+    heads = [
+        row.searchsorted(read if layout == "one_pass" else 0 * read) for row, read in zip(blocks, readout, strict=True)
+    ]
     return Sequences(
         ids=pad([row.tokens.ids for row in rows], 0, length),
         speakers=pad([row.tokens.utterances % 2 for row in rows], 0, length),

@@ -1,25 +1,21 @@
 """What every system shares as a LightningModule: building, checkpoints, the optimiser and evaluation."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 
 from dst.corpora.corpus import Split
-from dst.data import DialogueDataModule
-from dst.data.featurizer import Featurizer
+from dst.data.modules import DialogueDataModule
 from dst.dialogue import Dialogue
 from dst.errors import DstError
 from dst.metrics import AllScores
-from dst.models.backbone import from_config, load_pretrained, stored_config
 from dst.models.belief import Beliefs, best_values
-from dst.models.checkpoint import FORMAT, SECTION, own_section, read_checkpoint
-from dst.models.encoder import DialogueEncoder
-from dst.models.layout import Sequences
-from dst.models.tokens import TurnTokenizer
+from dst.models.network import Network
+from dst.models.stored import StoredModel, checkpoint_section, from_checkpoint, read_model
+from dst.schema import Schema
 from dst.scoring.scorer import JGA
 from dst.scoring.scores import Scores
 from dst.text.lexicon import Lexicon
@@ -41,10 +37,8 @@ class System(LightningModule):
         train_word_embeddings: Whether the encoder's word embeddings learn.
     """
 
-    encoder: DialogueEncoder
-    tokenizer: TurnTokenizer
-    lexicon: Lexicon
-    featurizer: Featurizer
+    network_class: ClassVar[type[Network]]
+    network: Network
 
     def __init__(
         self,
@@ -65,110 +59,64 @@ class System(LightningModule):
         self.hparams["encoder"] = encoder
         self.scores: Scores | None = None
         """The figures of the last validation or test."""
+        self.schema: Schema | None = None
+        """The schema to track, where it is not the training schema. Validation and test take their split's."""
         self._metrics: dict[str, AllScores] = {}
-
-    # What a system defines
-
-    def build_heads(self, stored: dict[str, Any] | None) -> dict[str, Any]:
-        """Make the layers above the encoder, and the featurizer.
-
-        Args:
-            stored: What this method returned when the system was first built, or None if that is now.
-
-        Returns:
-            Any sizes that the settings alone do not give, as primitives.
-        """
-        raise NotImplementedError
-
-    def losses(self, batch: Any) -> dict[str, Tensor]:
-        """Return a training batch's `loss`, and each of its terms."""
-        raise NotImplementedError
-
-    def track(self, dialogues: Sequence[Dialogue]) -> list[list[Beliefs]]:
-        """Return each dialogue's beliefs after each turn, from its text alone."""
-        raise NotImplementedError
 
     # Building
 
     @property
     def is_built(self) -> bool:
         """Whether the system has layers yet."""
-        return hasattr(self, "lexicon")
+        return hasattr(self, "network")
 
     def build(self, lexicon: Lexicon) -> Self:
         """Make the layers for a lexicon's schema, starting from the pretrained encoder."""
-        self._assemble(*load_pretrained(self.hparams["encoder"]), lexicon, None)
-        return self
+        self.network = self.network_class.pretrained(self.hparams, lexicon)
+        return self.train(self.training)  # A pretrained model arrives in eval mode, and Lightning would leave it so.
 
-    def assets(self) -> dict[str, Any]:
-        """Return all that the system needs besides its settings and weights, as primitives."""
-        return {
-            "backbone": stored_config(self.encoder.backbone),
-            "tokenizer": self.tokenizer.to_dict(),
-            "lexicon": self.lexicon.to_dict(),
-            "heads": self._head_sizes,
-        }
-
-    def restore(self, assets: dict[str, Any], weights: dict[str, Tensor]) -> Self:
-        """Make the layers again and load their weights, with no corpus and no download."""
-        if not self.is_built or self.assets() != assets:
-            tokenizer, lexicon = TurnTokenizer(**assets["tokenizer"]), Lexicon.from_dict(assets["lexicon"])
-            self._assemble(from_config(assets["backbone"]), tokenizer, lexicon, assets["heads"])
-        try:
-            self.load_state_dict(weights)
-        except RuntimeError as error:
-            raise DstError(
-                "The stored weights do not fit these model settings. A setting that changes the layers needs a new "
-                f"training run. {str(error).splitlines()[1].strip()[:200]}"
-            ) from None
-        return self
-
-    def _assemble(
-        self, backbone: nn.Module, tokenizer: TurnTokenizer, lexicon: Lexicon, stored: dict[str, Any] | None
-    ) -> None:
-        self.encoder = DialogueEncoder(backbone, self.hparams["encoder_dropout"])
-        self.encoder.words.requires_grad_(self.hparams["train_word_embeddings"])
-        self.tokenizer, self.lexicon = tokenizer, lexicon
-        self._head_sizes = self.build_heads(stored)
-        self.train(self.training)  # A pretrained model arrives in eval mode, and Lightning would leave it so.
+    def restore(self, stored: StoredModel) -> Self:
+        """Take a trained network, under this system's settings."""
+        self.network = self.network_class.restored(self.hparams, stored.assets, stored.weights)
+        return self.train(self.training)
 
     def setup(self, stage: str) -> None:
-        if stage == "fit" and not self.is_built:
+        if stage != "fit":
+            return
+        if not self.is_built:
             self.build(self._data.lexicon())
+        if unknown := self._data.corpus.schema("train").slots.keys() - self.network.lexicon.schema.slots.keys():
+            raise DstError(
+                f"The data has slots that the model lacks, such as {min(unknown)!r}. Start a new run for it."
+            )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         data = getattr(self.trainer, "datamodule", None)
-        names = {"system": type(self).__name__, "data": type(data).__name__ if data else None}
-        checkpoint[SECTION] = {"format": FORMAT, **names, "assets": self.assets()}
+        checkpoint |= checkpoint_section(self.network, type(data).__name__ if data else None)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.restore(own_section(checkpoint)["assets"], checkpoint["state_dict"])
+        stored = from_checkpoint(checkpoint)
+        if not self.is_built or self.network.assets() != stored.assets:
+            self.restore(stored)
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = "cpu", **overrides: Any) -> Self:  # type: ignore[override]
-        """Load a local checkpoint for inference, running no code from it. Keyword arguments replace its settings."""
-        checkpoint = read_checkpoint(checkpoint_path)
-        system = cls(**checkpoint["hyper_parameters"] | overrides)
-        system.on_load_checkpoint(checkpoint)
-        return system.to(map_location).eval()
+        """Load a local checkpoint or export, running no code from it. Keyword arguments replace its settings."""
+        stored = read_model(checkpoint_path)
+        if stored.system != cls.network_class.system:
+            raise DstError(f"{checkpoint_path} holds {stored.system}, not {cls.network_class.system}.")
+        return cls(**stored.settings | overrides).restore(stored).to(map_location).eval()
 
     # Training
 
-    def mask_tokens(self, batch: Sequences) -> Sequences:
-        """In training, hide a few words' tokens, so that the heads learn to read a value from its surroundings."""
-        if not self.training:
-            return batch
-        hidden = torch.rand_like(batch.ids, dtype=torch.float32) < self.hparams["token_masking"]
-        return batch._replace(ids=batch.ids.masked_fill(hidden & (batch.opens | batch.closes), self.tokenizer.mask))
-
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
-        losses = self.losses(batch)
+        losses = self.network.losses(batch)
         for name, value in losses.items():
             self.log(f"train/{name}", value, prog_bar=name == "loss", batch_size=1)
         return losses["loss"]
 
     def configure_optimizers(self) -> Any:
-        pretrained = set(self.encoder.backbone.parameters())
+        pretrained = set(self.network.encoder.backbone.parameters())
         groups = [
             {
                 "name": f"{part}/{'matrices' if matrices else 'vectors'}",
@@ -213,7 +161,7 @@ class System(LightningModule):
         self._start_scoring("test")
 
     def validation_step(self, batch: list[Dialogue], batch_idx: int) -> Any:
-        tracked = self.track(batch)
+        tracked = self.predict_step(batch, batch_idx)
         for dialogue, turns in zip(batch, tracked, strict=True):
             states = [{slot: value.label for slot, value in best_values(beliefs).items()} for beliefs in turns]
             self._metrics["all"].update(states, dialogue)
@@ -223,7 +171,7 @@ class System(LightningModule):
         return self.validation_step(batch, batch_idx)
 
     def predict_step(self, batch: list[Dialogue], batch_idx: int) -> list[list[Beliefs]]:
-        return self.track(batch)
+        return self.network.track(batch, self.schema)
 
     def on_validation_epoch_end(self) -> None:
         self._log_scores("val")
@@ -242,6 +190,7 @@ class System(LightningModule):
         if not self.is_built:
             raise DstError("This system has not been trained. Give a checkpoint, as ckpt_path.")
         scorer = self._data.scorer(split)
+        self.schema = scorer.schema
         # Held in a dict, so that it is no submodule and its counts stay out of DDP's buffers.
         self._metrics["all"] = AllScores(scorer.protocol, scorer.schema, scorer.seen).to(self.device)
 

@@ -1,6 +1,6 @@
 """Turning turns into tokens that remember which characters they came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,10 +8,15 @@ from tokenizers import Encoding, Tokenizer
 
 from dst.dialogue import Dialogue, Turn
 from dst.errors import DstError
-from dst.text.mentions import utterances
+from dst.text.mentions import Mention, utterances
 
-_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
-"""Typographic quotes and dashes become plain ones, character for character, so offsets hold."""
+MAX_CHARACTERS = 20_000
+"""A longer utterance is refused before it is tokenized."""
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") | dict.fromkeys(
+    range(0xD800, 0xE000), 0xFFFD
+)
+"""Typographic quotes and dashes become plain ones, character for character, so offsets hold. Half a surrogate
+pair, which a string that was cut in JavaScript can end in, becomes the replacement character."""
 
 
 class Tokens(NamedTuple):
@@ -33,6 +38,24 @@ class Tokens(NamedTuple):
     def take(self, index: np.ndarray | slice) -> "Tokens":
         """Return some of the tokens."""
         return Tokens(*(column[index] for column in self))
+
+    def followed_by(self, other: "Tokens") -> "Tokens":
+        """Return these tokens, and then the others."""
+        return Tokens(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def mention(self, first: int, last: int) -> Mention:
+        """Return the characters of a span."""
+        return Mention(int(self.utterances[first]), int(self.starts[first]), int(self.ends[last]))
+
+    def spans(self, mentions: Iterable[Mention]) -> list[tuple[int, int]]:
+        """Return, in order, the first and last token of each mention that these tokens hold as whole words."""
+        spans = set()
+        for utterance, start, end in mentions:
+            inside = self.utterances == utterance
+            first, last = np.flatnonzero(inside & (self.starts == start)), np.flatnonzero(inside & (self.ends == end))
+            if len(first) and len(last):
+                spans.add((int(first[0]), int(last[-1])))
+        return sorted(spans)
 
 
 class TurnTokenizer:
@@ -80,8 +103,14 @@ class TurnTokenizer:
             if number % 2 == 0:
                 turn_start = len(rows)
                 rows.append((self.cls, number, -1, -1))
+            if len(text) > MAX_CHARACTERS:
+                raise DstError(
+                    f"turn {number // 2 + 1} has an utterance of over {MAX_CHARACTERS:,} characters. Shorten it."
+                )
             encoding = self.backend.encode(text.translate(_PLAIN), add_special_tokens=False)
-            rows.extend((token, number, *edges) for token, edges in zip(encoding.ids, _edges(text, encoding), strict=True))
+            rows.extend(
+                (token, number, *edges) for token, edges in zip(encoding.ids, _edges(text, encoding), strict=True)
+            )
             rows.append((self.sep, number, -1, -1))
             if len(rows) - turn_start > self.window:
                 raise DstError(

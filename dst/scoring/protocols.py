@@ -61,7 +61,7 @@ class SGDProtocol(Protocol):
             yield service, [slot for slot in self._slots[service] if slot in gold or slot in predicted]
 
     def _value_credit(self, slot: str, predicted: str, gold: tuple[str, ...]) -> float:
-        if self._schema.slots[slot].categorical:
+        if slot in self._schema.slots and self._schema.slots[slot].categorical:
             return float(predicted == gold[0])
         return max(token_sort_ratio(predicted, spelling) for spelling in gold)
 

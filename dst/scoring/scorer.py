@@ -1,7 +1,7 @@
 """Counting: each measure turns one dialogue into credits, and a figure is the mean credit under its name."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple, TypeAlias
 
 from dst.dialogue import DONTCARE, Dialogue, KeyedState, Operation, State, Turn, changes, keyed
@@ -18,6 +18,8 @@ CONSISTENCY = "consistency"
 PRECISION = "slot_precision"
 RECALL = "slot_recall"
 F1 = "slot_f1"
+TURN_ACCURACY = "turn_accuracy"
+CHANGE_DETECTION = "change_detection"
 _SIZES = ("1", "2", "3", "4+")
 
 
@@ -66,6 +68,8 @@ class Scorer:
             *([f"{JGA}_seen", f"{JGA}_unseen"] if self.protocol == "sgd" else []),
             PRECISION,
             RECALL,
+            TURN_ACCURACY,
+            CHANGE_DETECTION,
             PJA,
             *(f"{PJA}/changed/{size}" for size in _SIZES),
             *(f"{PJA}/event/{event}" for event in self.schema.events),
@@ -112,19 +116,23 @@ class Scorer:
                     if slot in gold:
                         yield RECALL, credit
 
-    def partial_joint(self, turns: Iterable[Compared]) -> Credits:
+    def turn_changes(self, turns: Sequence[Compared]) -> Credits:
+        """Credit each turn that makes just gold's changes, values included, and each that is right on making any."""
+        for now, predicted, gold in _changes(turns):
+            same = predicted.keys() == gold.keys()
+            yield TURN_ACCURACY, self._rules.joint_credit(list(gold), now.predicted, now.gold) if same else 0.0
+            yield CHANGE_DETECTION, float(bool(predicted) == bool(gold))
+
+    def partial_joint(self, turns: Sequence[Compared]) -> Credits:
         """Credit each turn that changes gold's state and in which every slot's operation is right."""
-        before = Compared(Turn(), {}, {})
-        for now in turns:
-            if gold := changes(before.gold, now.gold):
-                predicted: dict[str, Operation] = changes(before.predicted, now.predicted)
-                credit = float(predicted == gold)
+        for now, predicted, gold in _changes(turns):
+            credit = float(predicted == gold)
+            if gold:
                 yield f"{PJA}/changed/{_SIZES[min(len(gold), len(_SIZES)) - 1]}", credit
-                if len(gold) > 1:
-                    yield PJA, credit
-                    for event in self.schema.active_events(gold, now.turn.events):
-                        yield f"{PJA}/event/{event}", credit
-            before = now
+            if len(gold) > 1:
+                yield PJA, credit
+                for event in self.schema.active_events(gold, now.turn.events):
+                    yield f"{PJA}/event/{event}", credit
 
     def consistency(self, turns: Iterable[Compared]) -> Credits:
         """Credit each pair of related slots that share a concrete value in gold, and share one in the prediction."""
@@ -138,8 +146,14 @@ class Scorer:
 
     def all_measures(self, turns: Sequence[Compared]) -> Credits:
         """Yield the credits of every measure."""
-        for measure in (self.joint_goal, self.slot_values, self.partial_joint, self.consistency):
+        for measure in (self.joint_goal, self.slot_values, self.turn_changes, self.partial_joint, self.consistency):
             yield from measure(turns)
+
+
+def _changes(turns: Sequence[Compared]) -> Iterator[tuple[Compared, dict[str, Operation], dict[str, Operation]]]:
+    """Yield each turn with the operations that take the prediction, and gold, to it from their own earlier state."""
+    for before, now in pairwise([Compared(Turn(), {}, {}), *turns]):
+        yield now, changes(before.predicted, now.predicted), changes(before.gold, now.gold)
 
 
 def _share_value(state: KeyedState, first: str, second: str) -> bool:

@@ -9,7 +9,20 @@ from rich.text import Text
 
 from dst.dialogue import Dialogue, State
 from dst.errors import DstError, did_you_mean
-from dst.scoring.scorer import CONSISTENCY, F1, JGA, PJA, PRECISION, RECALL, Rate, Scorer, f1, tally
+from dst.scoring.scorer import (
+    CHANGE_DETECTION,
+    CONSISTENCY,
+    F1,
+    JGA,
+    PJA,
+    PRECISION,
+    RECALL,
+    TURN_ACCURACY,
+    Rate,
+    Scorer,
+    f1,
+    tally,
+)
 from dst.terminal import printable
 
 _LABELS = {
@@ -18,6 +31,8 @@ _LABELS = {
     f"{JGA}_unseen": "  unseen services",
     PRECISION: "  precision",
     RECALL: "  recall",
+    TURN_ACCURACY: "Turn accuracy",
+    CHANGE_DETECTION: "Change detection",
     PJA: "Partial joint accuracy",
     CONSISTENCY: "Consistency",
 }

@@ -50,6 +50,7 @@ def learn_lexicon(schema: Schema, dialogues: Sequence[Dialogue]) -> Lexicon:
             for slot, found in open_labels.items()
             if sum(count == 1 for count in Counter(found).values()) < _NOVEL_SHARE * len(found)
         ],
+        labels={slot: sorted(set(found)) for slot, found in open_labels.items()},
     )
     by_dialogue: dict[int, list[_Update]] = defaultdict(list)
     for update in updates:

@@ -1,16 +1,17 @@
 """The lexicon: what a tracker knows about values beyond its weights. It comes from the training split alone."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from dst.dialogue import DONTCARE
+from dst.dialogue import DONTCARE, KeyedState, Turn, changes, keyed
 from dst.schema import Schema
-from dst.text.mentions import Mention, Transcript, phrase_key
-from dst.values import clock_time, value_key
+from dst.text.mentions import Mention, Said, Transcript, phrase_key
+from dst.values import CLOCK, clock_time, value_key
 
 _SNAP_RATIO = 90
 _DIGITS = re.compile(r"\d+")
@@ -43,6 +44,8 @@ class Lexicon:
     """Slots whose labels are HH:MM."""
     settled_slots: list[str] = field(default_factory=list)
     """Slots that seldom take a new value. Only in these is text snapped to a known value."""
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    """The training labels of each open slot."""
 
     def key(self, slot: str, label: str) -> str | None:
         """Return a label's key, or None if it means unset."""
@@ -54,6 +57,15 @@ class Lexicon:
         if slot in self.schema.slots and self.schema.slots[slot].categorical:
             return self._listed.get((slot, compared), compared)
         return (slot in self.clock_slots and clock_time(label)) or phrase_key(label)
+
+    def keyed_states(self, turns: Sequence[Turn]) -> list[KeyedState]:
+        """Return the gold state before the first turn and after each. A carried value keeps its first spellings."""
+        states: list[KeyedState] = [{}]
+        for turn in turns:
+            state = {slot: keys for slot, keys in keyed(turn.state, self.key).items() if slot in self.schema.slots}
+            changed = changes(states[-1], state)
+            states.append({slot: keys if slot in changed else states[-1][slot] for slot, keys in state.items()})
+        return states
 
     def listed_values(self, slot: str) -> list[Value]:
         """Return the values that the schema lists for a slot."""
@@ -67,6 +79,16 @@ class Lexicon:
         typed = [key, *(self._typed_as.get(key, ()) if slot in self.settled_slots else ())]
         return [mention for phrase in typed for mention in transcript.find(phrase)]
 
+    def read_mention(self, slot: str, said: Said, mention: Mention) -> tuple[Value, Mention]:
+        """Return a mention's value. Part of a clock time stands for all of it: the `7` of `7 PM` is not 07:00."""
+        utterance = said[mention.utterance]
+        if slot in self.clock_slots:
+            for match in CLOCK.finditer(utterance):
+                if match.start() < mention.end and mention.start < match.end() and clock_time(match[0]):
+                    mention = Mention(mention.utterance, *match.span())
+                    break
+        return self.read(slot, utterance[mention.start : mention.end]), mention
+
     def read(self, slot: str, typed: str) -> Value:
         """Return the value that a stretch of text means. One that is like no known value stays as typed."""
         if slot in self.clock_slots and (time := clock_time(typed)):
@@ -79,7 +101,8 @@ class Lexicon:
                 if value.key == key:
                     return value
         typed = " ".join(typed.split())
-        return Value(key, *self.spellings.get(key, (typed, typed)))
+        label, text = self.spellings.get(key, (typed, typed))
+        return Value(key, self._labels.get((slot, typed.lower(), key), label), text)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the lexicon and its schema as primitives."""
@@ -97,6 +120,13 @@ class Lexicon:
                 return key
             key = nearest[0]
         return self._known[key]
+
+    @cached_property
+    def _labels(self) -> dict[tuple[str, str, str | None], str]:
+        """Where what was typed is itself a label of the slot, as `six pm` is beside `6 pm` in SGD, it stays that."""
+        return {
+            (slot, label.lower(), self.key(slot, label)): label for slot in self.labels for label in self.labels[slot]
+        }
 
     @cached_property
     def _known(self) -> dict[str, str]:

@@ -1,9 +1,9 @@
 """Finding values in a dialogue's text, as whole words and regardless of case, accents, spaces and punctuation."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import regex
 
@@ -15,6 +15,9 @@ from dst.values import CLOCK, WORD_KEYS, clock_time
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _WORD = regex.compile(rf"\d+(?:[.:,/]\d+)+|[&{_UNSPACED}]|[^\s\p{{P}}$<=>^`|~{_UNSPACED}]+")
 _ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
+
+Said: TypeAlias = Sequence[str] | Mapping[int, str]
+"""The text of utterances, by their numbers."""
 
 
 class Mention(NamedTuple):

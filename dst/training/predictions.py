@@ -1,15 +1,23 @@
 """Writing predictions as a Trainer makes them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch.distributed as distributed
 from lightning.pytorch import Callback, LightningModule, Trainer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from dst.corpora.dialogue_file import write_records
+from dst.corpora.dialogue_file import read_dialogues, record_writer, write_records
 from dst.dialogue import Dialogue
-from dst.models.belief import Beliefs
+from dst.errors import DstError
+from dst.models.belief import Beliefs, best_values
+from dst.models.services import check_services
+from dst.models.system import System
+
+_CHUNK_TURNS = 2048
+"""How much of a file is in memory at once. The network sorts a chunk by length, so a larger one pads less."""
 
 
 def prediction_record(dialogue: Dialogue, turns: Sequence[Beliefs], *, as_labels: bool = False) -> dict[str, Any]:
@@ -17,10 +25,10 @@ def prediction_record(dialogue: Dialogue, turns: Sequence[Beliefs], *, as_labels
 
     def states() -> Iterator[dict[str, Any]]:
         for beliefs in turns:
-            best = [(slot, *belief[0][:2]) for slot, belief in beliefs.items() if belief[0].value]
+            best = best_values(beliefs)
             yield {
-                "state": {slot: value.label if as_labels else value.text for slot, value, _ in best},
-                "confidence": {slot: round(probability, 4) for slot, _, probability in best},
+                "state": {slot: value.label if as_labels else value.text for slot, value in best.items()},
+                "confidence": {slot: round(beliefs[slot][0].probability, 4) for slot in best},
             }
 
     return {"id": dialogue.id, "turns": list(states())}
@@ -34,7 +42,13 @@ class TestPredictions(Callback):
         self._records: list[dict[str, Any]] = []
 
     def on_test_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int, dataloader_idx: int = 0
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
     ) -> None:
         self._records += (prediction_record(*pair, as_labels=True) for pair in zip(batch, outputs, strict=True))
 
@@ -43,5 +57,66 @@ class TestPredictions(Callback):
         if trainer.world_size > 1:
             distributed.all_gather_object(by_rank, self._records)
         if trainer.is_global_zero:
-            write_records(self._path, sorted((record for records in by_rank for record in records), key=lambda r: r["id"]))
+            write_records(
+                self._path, sorted((record for records in by_rank for record in records), key=lambda r: r["id"])
+            )
         self._records = []
+
+
+def predict_file(trainer: Trainer, system: System, source: Path, output: Path) -> tuple[int, int]:
+    """Track a file of any size in constant memory, and return its numbers of dialogues and turns.
+
+    The file is read through once beforehand, so that a mistake on its last line costs no tracking time.
+    """
+    if trainer.world_size > 1:
+        raise DstError("predict runs on one device. Leave --trainer.devices at 1, and split the input to use several.")
+    if source.exists() and not source.is_file():
+        raise DstError(f"{source} is not a plain file. Give a file of dialogues or chat logs with --input.")
+    dialogues = turns = 0
+    for dialogue in read_dialogues(source, need_text=True):
+        for number, turn in enumerate(dialogue.turns, 1):
+            check_services(
+                system.schema or system.network.lexicon.schema,
+                turn,
+                f"{source}: dialogue {dialogue.id!r}, turn {number}: ",
+            )
+        dialogues, turns = dialogues + 1, turns + len(dialogue.turns)
+    columns = (TextColumn("{task.completed:,} of {task.total:,} turns"), BarColumn(), TimeElapsedColumn())
+    with record_writer(output) as write, Progress(*columns, console=Console(stderr=True)) as progress:
+        task = progress.add_task("", total=turns)
+
+        def done(dialogue: Dialogue, beliefs: Sequence[Beliefs]) -> None:
+            write(prediction_record(dialogue, beliefs))
+            progress.advance(task, len(beliefs))
+
+        trainer.callbacks.append(_EachPrediction(done))  # type: ignore[attr-defined]
+        trainer.predict(system, _chunks(read_dialogues(source, need_text=True)), return_predictions=False)
+    return dialogues, turns
+
+
+class _EachPrediction(Callback):
+    def __init__(self, done: Callable[[Dialogue, Sequence[Beliefs]], None]) -> None:
+        self._done = done
+
+    def on_predict_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        for dialogue, beliefs in zip(batch, outputs, strict=True):
+            self._done(dialogue, beliefs)
+
+
+def _chunks(dialogues: Iterable[Dialogue]) -> Iterator[list[Dialogue]]:
+    chunk, turns = [], 0
+    for dialogue in dialogues:
+        chunk.append(dialogue)
+        if (turns := turns + max(1, len(dialogue.turns))) >= _CHUNK_TURNS:
+            yield chunk
+            chunk, turns = [], 0
+    if chunk:
+        yield chunk

@@ -22,7 +22,7 @@ def new_run_folder(root: str | Path, name: str) -> Path:
     for attempt in count(1):
         folder = Path(root).expanduser() / (stem if attempt == 1 else f"{stem}-{attempt}")
         try:
-            if rank_zero_only.rank == 0:
+            if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
                 folder.mkdir(parents=True)
         except FileExistsError:
             continue
@@ -62,7 +62,8 @@ def wandb_logger(folder: Path, settings: dict[str, Any]) -> WandbLogger:
         raise DstError(
             "W&B has no login. Run `wandb login` or set WANDB_API_KEY; or record offline with --wandb.offline true."
         )
-    return WandbLogger(save_dir=folder, **settings | {"name": settings["name"] or folder.name})
+    settings["name"] = settings["name"] or folder.name
+    return WandbLogger(save_dir=folder, **settings)
 
 
 def _netrc_has(url: str) -> bool:

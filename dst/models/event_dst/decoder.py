@@ -3,7 +3,7 @@
 Shapes: S sequences, T turns read out, N slots, L tokens, A slots that a turn may update, W the widest span.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import torch
@@ -11,11 +11,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from dst.dialogue import Operation
+from dst.models.attention import IMPOSSIBLE
 from dst.models.belief import Beliefs, Hypothesis, revise
-from dst.models.event_dst.heads import IMPOSSIBLE, Prediction
+from dst.models.event_dst.heads import Prediction
 from dst.models.layout import Row, Sequences
 from dst.text.lexicon import NO_PREFERENCE, Lexicon
-from dst.text.mentions import Mention
+from dst.text.mentions import Said
 
 Decoding: TypeAlias = Literal["belief", "hard"]
 
@@ -63,15 +64,18 @@ class Decoder:
         where = moving.nonzero()
         utterances = (2 * batch.turns + batch.speakers)[where[:, 0]]
         possible = prediction.pointers.bias[where[:, 0], where[:, 1]] > IMPOSSIBLE / 2
-        columns = (where, operations[moving], prediction.choices[moving].exp(), *best_spans(edges, possible, utterances))
+        columns = (
+            where,
+            operations[moving],
+            prediction.choices[moving].exp(),
+            *best_spans(edges, possible, utterances),
+        )
         for (sequence, turn, slot), operation, choices, *spans in zip(*(c.tolist() for c in columns), strict=True):
             found = [span for span in zip(*spans, strict=True) if span[0] > 0]
             proposals[sequence][turn].append(Proposal(slot, operation, choices, found))
         return proposals
 
-    def advance(
-        self, beliefs: Beliefs, proposals: Sequence[Proposal], row: Row, said: Sequence[str] | Mapping[int, str]
-    ) -> Beliefs:
+    def advance(self, beliefs: Beliefs, proposals: Sequence[Proposal], row: Row, said: Said) -> Beliefs:
         """Return the beliefs after a turn. `said` holds the text of the row's utterances, by their numbers."""
         revised = dict(beliefs)
         for proposal in proposals:
@@ -89,16 +93,15 @@ class Decoder:
             revised[slot] = revise(beliefs.get(slot), carry if values else carry + update, new)
         return revised
 
-    def _values(self, proposal: Proposal, row: Row, said: Sequence[str] | Mapping[int, str]) -> Iterator[Hypothesis]:
+    def _values(self, proposal: Proposal, row: Row, said: Said) -> Iterator[Hypothesis]:
         span_probability, *listed = proposal.choices
         for value, probability in zip(self._listed[proposal.slot], listed, strict=False):
             if probability > _NEGLIGIBLE:
                 yield Hypothesis(value, probability)
-        tokens = row.tokens
+        slot = self._slots[proposal.slot]
         for probability, first, last in proposal.spans:
             if probability * span_probability > _NEGLIGIBLE:
-                mention = Mention(int(tokens.utterances[first]), int(tokens.starts[first]), int(tokens.ends[last]))
-                value = self._lexicon.read(self._slots[proposal.slot], said[mention.utterance][mention.start : mention.end])
+                value, mention = self._lexicon.read_mention(slot, said, row.tokens.mention(first, last))
                 if value.key:
                     yield Hypothesis(value, probability * span_probability, mention)
 

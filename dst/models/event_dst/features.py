@@ -8,20 +8,19 @@ Shapes: S sequences, T turns read out, N slots, G events, R tracks, M mentions, 
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dst.data.cache import digest, source_digest
-from dst.dialogue import DONTCARE, Dialogue, KeyedState, changes, keyed
+from dst.dialogue import DONTCARE, Dialogue, KeyedState, changes
+from dst.digests import digest, source_digest
 from dst.models.layout import Layout, Row, Sequences, cut, pad, stack
 from dst.models.services import mutable_slots
 from dst.models.tokens import Tokens, TurnTokenizer
 from dst.text.lexicon import Lexicon
-from dst.text.mentions import Mention, Transcript
+from dst.text.mentions import Transcript
 
 UNSET, NO_PREFERENCE, UNLISTED, FIRST_LISTED = 0, 1, 2, 3
 """A track's option: how its value comes about other than by a span."""
@@ -62,12 +61,12 @@ class EventFeaturizer:
 
     @cached_property
     def fingerprint(self) -> str:
-        code = source_digest(Path(__file__).parent, Path(__file__).parents[1])
+        code = source_digest("models", "models/event_dst")
         return digest(self._tokenizer.to_dict(), self._lexicon.to_dict(), self._layout, code)
 
     def examples(self, dialogue: Dialogue) -> Iterator[dict[str, Any]]:
         schema, transcript = self._lexicon.schema, Transcript(dialogue.turns)
-        states = self._states(dialogue)
+        states = self._lexicon.keyed_states(dialogue.turns)
         operations = np.zeros((len(dialogue.turns), len(self._slots)), dtype=np.int8)
         events = np.zeros((len(dialogue.turns), len(schema.events)), dtype=bool)
         for number, turn in enumerate(dialogue.turns):
@@ -116,15 +115,6 @@ class EventFeaturizer:
         )
         return Batch(sequences, pad(column("mutable", len(self._slots))).bool(), targets)
 
-    def _states(self, dialogue: Dialogue) -> list[KeyedState]:
-        """Return the state before the dialogue and after each turn. A carried value keeps its first spellings."""
-        states: list[KeyedState] = [{}]
-        for turn in dialogue.turns:
-            state = {slot: keys for slot, keys in keyed(turn.state, self._lexicon.key).items() if slot in self._slots}
-            changed = changes(states[-1], state)
-            states.append({slot: keys if slot in changed else states[-1][slot] for slot, keys in state.items()})
-        return states
-
     def _tracks(self, states: list[KeyedState], tokens: Tokens, transcript: Transcript) -> dict[str, np.ndarray]:
         held: dict[tuple[str, tuple[str, ...]], list[int]] = {}
         for step, state in enumerate(states):
@@ -150,13 +140,4 @@ class EventFeaturizer:
     def _spans(self, slot: str, keys: tuple[str, ...], tokens: Tokens, transcript: Transcript) -> list[tuple[int, int]]:
         if not keys or keys[0] == DONTCARE or self._lexicon.schema.slots[slot].categorical:
             return []
-        mentions = {mention for key in keys for mention in self._lexicon.mentions(slot, key, transcript)}
-        return sorted({span for mention in mentions if (span := _token_span(mention, tokens))})
-
-
-def _token_span(mention: Mention, tokens: Tokens) -> tuple[int, int] | None:
-    """Return the first and last token of a mention, if the sequence holds it as whole words."""
-    inside = tokens.utterances == mention.utterance
-    first = np.flatnonzero(inside & (tokens.starts == mention.start))
-    last = np.flatnonzero(inside & (tokens.ends == mention.end))
-    return (int(first[0]), int(last[-1])) if len(first) and len(last) else None
+        return tokens.spans(mention for key in keys for mention in self._lexicon.mentions(slot, key, transcript))

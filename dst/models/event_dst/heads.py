@@ -11,13 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from dst.dialogue import Operation
-from dst.models.attention import MAX_DISTANCE
+from dst.models.attention import IMPOSSIBLE, MAX_DISTANCE
 from dst.models.event_dst.grounding import LearnedSlots
-from dst.models.event_dst.modules import EventInference, GatedFusion, SlotAttention, SlotInteraction
+from dst.models.event_dst.modules import EventInference, GatedFusion, SlotInteraction
 from dst.models.layout import Sequences
+from dst.models.query_attention import QueryAttention
 
-IMPOSSIBLE = -1e4
-"""Stands for log 0. It is finite, so that no gradient is NaN, and within the range of fp16."""
 _POINTER_SIZE = 128
 
 
@@ -53,14 +52,14 @@ class SpanHead(nn.Module):
         self.key = nn.Linear(size, 2 * _POINTER_SIZE, bias=False)
         self.recency = nn.Parameter(-0.5 * torch.arange(MAX_DISTANCE + 1.0))
 
-    def forward(self, text: Tensor, hidden: Tensor, batch: Sequences) -> Pointers:
-        """Map r_text [S, T, N, D] and tokens [S, L, D] to pointers into the history so far."""
+    def forward(self, text: Tensor, keys: Tensor, batch: Sequences) -> Pointers:
+        """Map r_text [S, T, N, D] and the tokens' keys [S, L, 2P] to pointers into the history so far."""
         distance = batch.readout_turns[:, :, None] - batch.turns[:, None, :]
         allowed = (distance >= 0)[:, :, None] & torch.stack([batch.opens, batch.closes], dim=1)[:, None]
         recency = nn.functional.embedding(distance.clamp(0, MAX_DISTANCE), self.recency[:, None]).mT
         return Pointers(
             self.query(text).unflatten(-1, (2, -1)) * _POINTER_SIZE**-0.5,
-            self.key(hidden).unflatten(-1, (2, -1)),
+            keys.unflatten(-1, (2, -1)),
             torch.where(allowed, recency, IMPOSSIBLE),
         )
 
@@ -89,14 +88,16 @@ class EventHeads(nn.Module):
         super().__init__()
         self.slots = slots
         self.context = nn.Linear(size, size)
-        self.attention = SlotAttention(size, slopes)
+        self.attention = QueryAttention(size, size, slopes)
         self.evidence_norm = nn.LayerNorm(size)
         self.text = nn.Linear(size, size)  # Equation 8
         self.event = EventInference(size, latent_size, event_size) if event_size else None
         if event_size:
             self.interaction = SlotInteraction(size)
             self.fusion = GatedFusion(size)
-        self.feed_forward = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.GELU(), nn.Linear(2 * size, size))
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.GELU(), nn.Linear(2 * size, size)
+        )
         self.output_norm = nn.LayerNorm(size)
         self.operation = nn.Linear(size, len(Operation))
         self.takes_span = nn.Linear(size, 1)
@@ -106,12 +107,15 @@ class EventHeads(nn.Module):
         with torch.no_grad():
             self.operation.bias[Operation.CARRY] = 4.0  # Nearly every slot is carried at nearly every turn.
 
-    def forward(self, hidden: Tensor, batch: Sequences, mutable: Tensor) -> Prediction:
-        """Predict from token vectors [S, L, D]. A slot is carried wherever `mutable` [S, T, N] is false."""
-        hidden = self.dropout(hidden)
-        cls = hidden.take_along_dim(batch.readout_tokens[..., None], dim=1)
+    def project(self, hidden: Tensor) -> Tensor:
+        """Return all that the heads need of each token, [S, L, 2D + 2P]. A live conversation keeps it."""
+        return torch.cat([self.attention.project(hidden), self.span.key(hidden)], dim=-1)
+
+    def forward(self, cls: Tensor, projected: Tensor, batch: Sequences, mutable: Tensor) -> Prediction:
+        """Predict from [CLS] vectors [S, T, D] and projected tokens. A slot is carried where `mutable` is false."""
+        tokens, pointer_keys = projected.split([2 * cls.shape[-1], 2 * _POINTER_SIZE], dim=-1)
         queries = self.slots.queries + self.context(cls)[:, :, None]
-        evidence = self.evidence_norm(queries + self.attention(queries, batch.readout_turns, hidden, batch.turns))
+        evidence = self.evidence_norm(queries + self.attention(queries, batch.readout_turns, tokens, batch.turns))
         hybrid = text = self.text(evidence)
         events = None
         if self.event is not None and self.slots.bias is not None:
@@ -122,6 +126,10 @@ class EventHeads(nn.Module):
 
         may_happen = mutable[..., None] | (torch.arange(len(Operation), device=mutable.device) == Operation.CARRY)
         operations = torch.where(may_happen, self.operation(hybrid).float(), IMPOSSIBLE)
-        listed = torch.einsum("stnd,nvd->stnv", self.value(hybrid), self.slots.value_vectors()) * hybrid.shape[-1] ** -0.5
+        listed = (
+            torch.einsum("stnd,nvd->stnv", self.value(hybrid), self.slots.value_vectors()) * hybrid.shape[-1] ** -0.5
+        )
         choices = torch.where(self.slots.choices, torch.cat([self.takes_span(hybrid), listed], -1).float(), IMPOSSIBLE)
-        return Prediction(operations.log_softmax(-1), choices.log_softmax(-1), self.span(text, hidden, batch), events)
+        return Prediction(
+            operations.log_softmax(-1), choices.log_softmax(-1), self.span(text, pointer_keys, batch), events
+        )

@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from dst.dialogue import Operation
+from dst.models.attention import IMPOSSIBLE
 from dst.models.event_dst.features import FIRST_LISTED, NO_PREFERENCE, UNSET, Targets
-from dst.models.event_dst.heads import IMPOSSIBLE, Prediction
+from dst.models.event_dst.heads import Prediction
 from dst.models.layout import Sequences
 
 
@@ -27,13 +28,19 @@ def tracking_losses(prediction: Prediction, targets: Targets, batch: Sequences) 
     updated = targets.operations.take_along_dim(targets.slots[:, None], dim=2) == Operation.UPDATE
 
     options = targets.options[:, None]
-    setting = torch.where(options == NO_PREFERENCE, operations[..., Operation.DONTCARE], operations[..., Operation.UPDATE] + value)
+    setting = torch.where(
+        options == NO_PREFERENCE, operations[..., Operation.DONTCARE], operations[..., Operation.UPDATE] + value
+    )
     setting = torch.where(options == UNSET, operations[..., Operation.DELETE], setting)
     belief = belief_log_probs(targets.held[:, 0], operations[..., Operation.CARRY], setting)
     attainable = reachable | (options <= NO_PREFERENCE) | targets.held[:, :1]
 
     operation = prediction.operations.take_along_dim(targets.operations[..., None], dim=3)[..., 0]
-    terms = {"operation": (operation, real), "value": (value, held & updated & reachable), "belief": (belief, held & attainable)}
+    terms = {
+        "operation": (operation, real),
+        "value": (value, held & updated & reachable),
+        "belief": (belief, held & attainable),
+    }
     return {name: -(log_probs * counted).sum() / real.sum() for name, (log_probs, counted) in terms.items()}
 
 
@@ -58,7 +65,9 @@ def value_log_probs(prediction: Prediction, targets: Targets, batch: Sequences) 
     choices = prediction.choices.take_along_dim(targets.slots[:, None, :, None], dim=2)
     listed = (targets.options >= FIRST_LISTED)[:, None]
     place = (targets.options - FIRST_LISTED + 1).clamp(min=0)
-    by_list = torch.where(listed & ~just_mentioned, choices.take_along_dim(place[:, None, :, None], dim=3)[..., 0], IMPOSSIBLE)
+    by_list = torch.where(
+        listed & ~just_mentioned, choices.take_along_dim(place[:, None, :, None], dim=3)[..., 0], IMPOSSIBLE
+    )
     return torch.logaddexp(choices[..., 0] + span, by_list), listed | mentioned
 
 

@@ -1,41 +1,12 @@
-"""Equations 1 to 10 of the paper, one module for each step.
+"""Equations 4 to 10 of the paper, one module for each step. Equations 1 to 3 are `QueryAttention`.
 
-Shapes: S sequences, T turns read out, L tokens, N slots, D the hidden size, K the latent size, E the event size.
+Shapes: S sequences, T turns read out, N slots, D the hidden size, K the latent size, E the event size.
 """
-
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from dst.models.attention import attend, turn_bias
-
-
-class SlotAttention(nn.Module):
-    """Equations 1 to 3: each slot's query gathers its evidence from the tokens.
-
-    There is one head for each slope, by which it prefers recent turns. With the single slope 0 this is the paper's
-    attention: the projection of the values starts as the identity, and the linear maps that follow absorb it.
-    """
-
-    slopes: Tensor
-
-    def __init__(self, size: int, slopes: Sequence[float]) -> None:
-        super().__init__()
-        self.query = nn.Linear(size, size, bias=False)
-        self.key = nn.Linear(size, size, bias=False)
-        self.value = nn.Linear(size, size, bias=False)
-        nn.init.eye_(self.value.weight)
-        self.register_buffer("slopes", torch.tensor(slopes, dtype=torch.float32), persistent=False)
-
-    def forward(self, queries: Tensor, query_turns: Tensor, hidden: Tensor, turns: Tensor) -> Tensor:
-        """Map queries [S, T, N, D] at turns [S, T] and tokens [S, L, D] of turns [S, L] to r0, [S, T, N, D]."""
-        query, key, value = (
-            projected.unflatten(-1, (len(self.slopes), -1)).transpose(1, 2)
-            for projected in (self.query(queries).flatten(1, 2), self.key(hidden), self.value(hidden))
-        )
-        bias = turn_bias(query_turns, turns, self.slopes.to(query.dtype)).repeat_interleave(queries.shape[2], dim=2)
-        return attend(query, key, value, bias, query.shape[-1] ** -0.5).transpose(1, 2).reshape(queries.shape)
+from dst.models.attention import attend
 
 
 class EventInference(nn.Module):

@@ -1,0 +1,20 @@
+# Event-DST on BERT-base, in one pass, on MultiWOZ 2.4: the recipe for a 4090 or an A100.
+#   dst fit --config event_dst.yaml
+model:
+  class_path: dst.models.EventDST
+  init_args:
+    encoder: google-bert/bert-base-uncased
+    encoder_lr: 6.0e-5
+    head_lr: 3.0e-4
+    warmup_steps: 300
+    update_shift: 0.5
+data:
+  class_path: dst.data.MultiWOZDataModule
+  init_args:
+    version: "2.4"
+    batch_tokens: 2048
+    vary: 0.25
+    editions: 8
+trainer:
+  max_epochs: 8
+patience: 5

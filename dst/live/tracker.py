@@ -1,0 +1,60 @@
+"""The front door."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+
+from dst.corpora.schema_file import find_schema
+from dst.live.conversation import Conversation
+from dst.live.engine import Engine
+from dst.models.precision import Precision, default_precision
+from dst.models.stored import read_model
+from dst.schema import Schema
+
+
+class Tracker:
+    """A trained model, ready to track any number of conversations from any number of threads.
+
+    tracker = Tracker.load("multiwoz")
+    state = tracker.conversation().update("A cheap hotel in the north, please.")
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path = "multiwoz",
+        schema: str | Path | Schema | None = None,
+        *,
+        device: str = "cpu",
+        precision: Precision | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Load a model, with no download.
+
+        Args:
+            model: A shipped model's name, an exported folder or a `.ckpt` file.
+            schema: A schema or its file, for a model that tracks slots which it was not trained on.
+            device: Where to run.
+            precision: `32-true`, `bf16-mixed` or `16-mixed`. By default the fastest that the device has.
+            settings: Replace the model's own, such as `update_shift` or `beam_width`.
+        """
+        given = schema if schema is None or isinstance(schema, Schema) else find_schema(str(schema))
+        network = read_model(model).network(**settings).to(device)
+        return cls(Engine(network, given, precision or default_precision(torch.device(device).type)))
+
+    @property
+    def schema(self) -> Schema:
+        """What is tracked."""
+        return self._engine.schema
+
+    def conversation(self) -> Conversation:
+        """Start a conversation. It costs next to nothing."""
+        return Conversation(self._engine)
+
+    def restore(self, saved: str | bytes) -> Conversation:
+        """Go on with a conversation that `Conversation.to_json` saved."""
+        return Conversation(self._engine, saved)

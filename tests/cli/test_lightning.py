@@ -1,0 +1,225 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from lightning.pytorch import Trainer
+
+from dst.corpora.dialogue_file import dialogue_record, write_records
+from dst.data import SyntheticDataModule
+from dst.errors import DstError
+from dst.models import EventDST
+from tests import tiny
+
+RECIPES = {
+    "event_dst.yaml": ("bert", "multiwoz-2.4/test: protocol multiwoz, 1 dialogues, 2 turns"),
+    "event_dst_small.yaml": ("roberta", "multiwoz-2.4/test"),
+    "event_dst_paper.yaml": ("bert", "multiwoz-2.2/test"),
+    "nsr_graph.yaml": ("gpt2", "multiwoz-2.1/test"),
+    "nsr_graph_small.yaml": ("bert", "multiwoz-2.1/test"),
+    "nsr_graph_sgd.yaml": ("bert", "sgd/test: protocol sgd"),
+}
+
+
+def rows(folder):
+    with (folder / "metrics.csv").open() as file:
+        return [{name: value for name, value in row.items() if value} for row in csv.DictReader(file)]
+
+
+def weights(path):
+    return torch.load(path, weights_only=True)["state_dict"]
+
+
+@pytest.mark.parametrize("config", RECIPES)
+def test_each_recipe_fits_and_its_checkpoint_alone_tests(fit, dst, config):
+    kind, heading = RECIPES[config]
+    folder = fit(config, kind=kind)
+    assert {"config.yaml", "metrics.csv", "best.ckpt", "last.ckpt"} <= {path.name for path in folder.iterdir()}
+    tested = dst("test", "--ckpt_path", folder / "best.ckpt").out
+    assert tested.startswith(heading)
+    scored = dst("score", tested.split()[-1], "--gold", heading.split(":")[0]).out
+    assert tested.startswith(scored)
+
+
+def test_every_loss_term_and_metric_goes_to_csv_and_each_run_has_its_folder(fit):
+    first, second = (fit("demo.yaml", "--trainer.log_every_n_steps", 1) for _ in range(2))
+    assert first != second
+    logged = {name for row in rows(first) for name in row}
+    assert {f"train/{term}" for term in ("loss", "operation", "value", "belief", "alignment")} <= logged
+    assert {
+        f"val/{name}" for name in ("joint_goal_accuracy", "partial_joint_accuracy", "consistency", "slot_f1")
+    } <= logged
+    assert rows(first) == rows(second)
+
+
+def test_flags_beat_the_checkpoint_and_overlays_apply(fit, dst):
+    folder = fit("event_dst_small.yaml", "--config", "ablations/no_structure.yaml", "--data.version", "2.2")
+    assert not any("fusion" in name for name in weights(folder / "best.ckpt"))
+    assert dst("validate", "--ckpt_path", folder / "best.ckpt").out.startswith("multiwoz-2.2/dev")
+    flags = ("--data.version", "2.1", "--model.update_shift", 50, "--output", "out.jsonl")
+    assert dst("test", "--ckpt_path", folder / "best.ckpt", *flags).out.startswith("multiwoz-2.1/test")
+    assert len(json.loads(Path("out.jsonl").read_text())["turns"][0]["state"]) == 30
+    assert "do not fit" in dst("test", "--ckpt_path", folder / "best.ckpt", "--model.structure", "true", fails=True).err
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(fit, dst):
+    constant = (
+        "--model.decay_share",
+        0,
+        "--model.warmup_steps",
+        1,
+        "--model.token_masking",
+        0,
+        "--data.batch_tokens",
+        200,
+    )
+    whole, broken = fit("demo.yaml", *constant, "--trainer.max_epochs", 2), fit("demo.yaml", *constant)
+    assert str(broken) in dst("fit", "--ckpt_path", broken / "last.ckpt", "--trainer.max_epochs", 2).out
+    torch.testing.assert_close(weights(broken / "last.ckpt"), weights(whole / "last.ckpt"), rtol=0, atol=0)
+    assert [row["epoch"] for row in rows(broken) if "val/slot_f1" in row] == ["0", "1"]
+
+
+def test_early_stopping(fit):
+    folder = fit("demo.yaml", "--model.encoder_lr", 0, "--model.head_lr", 0, "--trainer.max_epochs", 9, "--patience", 2)
+    assert [torch.load(folder / name, weights_only=True)["epoch"] for name in ("best.ckpt", "last.ckpt")] == [0, 2]
+
+
+def test_a_run_that_stops_before_validating_has_both_checkpoints(fit):
+    folder = fit("demo.yaml", "--trainer.max_steps", 1, "--data.batch_tokens", 100, "--trainer.precision", "bf16-mixed")
+    torch.testing.assert_close(weights(folder / "best.ckpt"), weights(folder / "last.ckpt"))
+
+
+def test_a_config_in_the_working_directory_wins(dst):
+    Path("demo.yaml").write_text("model: dst.models.NSRGraph\ndata: dst.data.SGDDataModule")
+    assert yaml.safe_load(dst("fit", "--config", "demo.yaml", "--print_config").out)["model"]["class_path"].endswith(
+        "NSRGraph"
+    )
+
+
+def test_own_files_and_the_checkpoint_from_another_directory(dst, backbone, monkeypatch, tmp_path):
+    Path("schema.yaml").write_text(Path(tiny.__file__).parents[1].joinpath("dst/corpora/synthetic.yaml").read_text())
+    write_records("own.jsonl", map(dialogue_record, tiny.synthetic(3)))
+    files = [f"--data.{name}=own.jsonl" for name in ("train", "val", "test")]
+    command = dst(
+        "fit",
+        "--config",
+        "own_data.yaml",
+        "--data.schema",
+        "schema.yaml",
+        *files,
+        "--model.encoder",
+        backbone(),
+        "--trainer.max_epochs",
+        1,
+    )
+    checkpoint = Path(command.out.split()[-1]).absolute()
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert dst("test", "--ckpt_path", checkpoint).out.startswith("files/test: protocol multiwoz, 3 dialogues")
+
+
+def test_an_export_serves_wherever_a_checkpoint_does(fit, dst):
+    checkpoint = fit("demo.yaml") / "best.ckpt"
+    dst("export", "--ckpt_path", checkpoint, "--output", "model")
+    assert dst("validate", "--ckpt_path", "model").out == dst("validate", "--ckpt_path", checkpoint).out
+    tuned = Path(dst("fit", "--ckpt_path", "model", "--trainer.max_epochs", 1, "--model.encoder_lr", 0).out.split()[-1])
+    moved = {
+        name.split(".")[1] for name, weight in weights(tuned).items() if not weight.equal(weights(checkpoint)[name])
+    }
+    assert moved == {"heads", "encoder"} and tuned.parent != checkpoint.parent
+    name = "network.encoder.backbone.encoder.layer.0.output.dense.weight"
+    assert weights(tuned)[name].equal(weights(checkpoint)[name])
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["test", "--config", "demo.yaml"], "--ckpt_path"),
+        (["validate", "--ckpt_path", "last"], "There is no model at last"),
+        (["fit"], "Give a recipe"),
+        (["fit", "--config", "event_dst_smal.yaml"], "Did you mean 'event_dst_small.yaml'"),
+        (["fit", "--config", "demo.yaml", "--data.train_fraction", "5"], "0.05 is 5 %"),
+        (["fit", "--config", "event_dst.yaml", "--data.version", "2.3"], "Choose one of 2.1, 2.2, 2.4"),
+        (["fit", "--config", "demo.yaml", "--trainer.devices", "0"], "devices"),
+    ],
+)
+def test_mistakes_get_a_short_message(dst, args, cause):
+    result = dst(*args, fails=True)
+    assert cause in result.err and result.out == "" and len(result.err) < 500
+    assert list(Path().glob("runs/*")) == []
+
+
+def test_an_untrained_system_is_not_scored():
+    with pytest.raises(DstError, match="has not been trained"):
+        Trainer(logger=False, enable_progress_bar=False).test(EventDST(), SyntheticDataModule())
+
+
+def test_deterministic_is_honoured(fit):
+    try:
+        folders = [fit("nsr_graph_small.yaml", "--trainer.deterministic", "true") for _ in range(2)]
+        assert torch.are_deterministic_algorithms_enabled()
+    finally:
+        torch.use_deterministic_algorithms(False)
+    torch.testing.assert_close(*(weights(folder / "last.ckpt") for folder in folders), rtol=0, atol=0)
+
+
+def test_wandb_without_a_login_says_what_to_do(dst, monkeypatch, tmp_path):
+    for name in ("WANDB_API_KEY", "WANDB_MODE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("NETRC", str(tmp_path / "none"))
+    message = dst("fit", "--config", "demo.yaml", "--config", "wandb.yaml", fails=True).err
+    assert "wandb login" in message and "--wandb.offline true" in message
+
+
+def test_wandb_records_the_metrics_offline_run_after_run(fit, monkeypatch):
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    for _ in range(2):
+        folder = fit("demo.yaml", "--config", "wandb.yaml", "--wandb.offline", "true", "--trainer.log_every_n_steps", 1)
+        [record] = folder.glob("wandb/offline-run-*/*.wandb")
+        assert all(name in record.read_bytes() for name in (b"train/alignment", b"val/joint_goal_accuracy"))
+        assert rows(folder)
+
+
+@pytest.mark.parametrize("system", ["EventDST", "NSRGraph"])
+def test_two_processes_train_on_uneven_batches_and_test_as_one(dst, backbone, system):
+    def two_processes(*args):
+        ddp = [
+            "--config=multi_gpu.yaml",
+            "--trainer.accelerator=cpu",
+            "--trainer.devices=2",
+            "--trainer.precision=32-true",
+        ]
+        command = [sys.executable, "-m", "dst", *map(str, args), *ddp]
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=200, env=os.environ | {"OMP_NUM_THREADS": "1"}
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    data = [
+        "--data=SyntheticDataModule",
+        "--data.train_fraction=0.01",
+        "--data.batch_tokens=300",
+        "--data.eval_dialogues=25",
+    ]
+    checkpoint = two_processes(
+        "fit", "--model", f"dst.models.{system}", "--model.encoder", backbone(), *data, "--trainer.max_epochs=1"
+    ).split()[-1]
+    assert len(list(Path("runs").iterdir())) == 1
+    if system == "EventDST":  # Evaluation is the same code for both.
+        flags = ("test", "--ckpt_path", checkpoint, "--model.update_shift=3")
+        two = two_processes(*flags, "--output=two.jsonl")
+        assert (
+            two.replace("two.jsonl", "one.jsonl")
+            == dst(*flags, "--output=one.jsonl", "--trainer.precision=32-true").out
+        )
+        one, two = (
+            [[turn["state"] for turn in json.loads(line)["turns"]] for line in Path(name).read_text().splitlines()]
+            for name in ("one.jsonl", "two.jsonl")
+        )
+        assert one == two and len(one) == 60

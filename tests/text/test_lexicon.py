@@ -1,0 +1,79 @@
+import json
+
+import pytest
+
+from dst.corpora.multiwoz import multiwoz_schema
+from dst.dialogue import Dialogue, Turn
+from dst.text.learn import learn_lexicon
+from dst.text.lexicon import Lexicon
+from dst.text.mentions import Mention, Transcript, phrase_key
+
+
+def found(value, text):
+    transcript = Transcript([Turn(text)])
+    return [transcript.text(mention) for mention in transcript.find(phrase_key(value))]
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "mentions"),
+    [
+        ("east", "at least 3 stars", []),
+        ("king s college", "King\u2019s College or kings college?", ["King\u2019s College", "kings college"]),
+        ("2", "two of us at 2:30 or 12", ["two"]),
+        ("cafe uno", "at Café Uno.", ["Café Uno"]),
+        ("15", "1.5 litres", []),
+        ("北京", "我去北京吧", ["北京"]),
+    ],
+)
+def test_mentions_are_whole_words(value, text, mentions):
+    assert found(value, text) == mentions
+
+
+@pytest.fixture(scope="module")
+def lexicon():
+    def said(count, text, slot, label):
+        return [Dialogue("d", (Turn(text, "", {slot: label}),))] * count
+
+    return learn_lexicon(
+        multiwoz_schema(),
+        said(5, "To King's College", "attraction-name", "king s college")
+        + said(5, "The Gonville Hotel 1", "hotel-name", "gonville hotel")
+        + said(2, "Book the Gonville", "hotel-name", "gonville hotel")
+        + said(3, "Stay at Apartment Building 12", "hotel-name", "apartment building 12")
+        + said(9, "At 17:30", "train-leaveat", "17:30")
+        + said(1, "Some time", "train-leaveat", "afternoon")
+        + said(2, "A guesthouse", "hotel-type", "guest house")
+        + said(1, "To Maria Johnson", "taxi-destination", "Maria Johnson"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("slot", "typed", "label", "text"),
+    [
+        ("attraction-name", "kings college", "king s college", "King's College"),
+        ("attraction-name", "Kings Colege", "king s college", "King's College"),
+        ("hotel-name", "Gonville", "gonville hotel", "Gonville Hotel"),
+        ("hotel-name", "Hôtel  d'Azur", "Hôtel d'Azur", "Hôtel d'Azur"),
+        ("hotel-name", "Apartment Building 14", "Apartment Building 14", "Apartment Building 14"),
+        ("taxi-destination", "Mario Johnson", "Mario Johnson", "Mario Johnson"),
+        ("train-leaveat", "7 PM", "19:00", "19:00"),
+        ("train-leaveat", "teatime", "teatime", "teatime"),
+        ("hotel-bookpeople", "Two", "2", "2"),
+    ],
+)
+def test_reading_a_span(lexicon, slot, typed, label, text):
+    assert lexicon.read(slot, typed)[1:] == (label, text)
+
+
+def test_part_of_a_time_stands_for_all_of_it(lexicon):
+    value, mention = lexicon.read_mention("train-leaveat", ["", "at 7 PM"], Mention(1, 3, 4))
+    assert (value.text, mention) == ("19:00", Mention(1, 3, 7))
+
+
+def test_a_listed_value_has_the_schemas_text_and_the_corpuss_label(lexicon):
+    assert lexicon.listed_values("hotel-type")[0] == ("guesthouse", "guest house", "guesthouse")
+    assert lexicon.key("hotel-parking", "free") == "yes"
+
+
+def test_survives_json(lexicon):
+    assert Lexicon.from_dict(json.loads(json.dumps(lexicon.to_dict()))) == lexicon

@@ -14,6 +14,7 @@ data:
     version: "2.4"
     batch_tokens: 2048
     vary: 0.25
+    terse: 0.3
     editions: 8
 trainer:
   max_epochs: 8

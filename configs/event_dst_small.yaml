@@ -13,6 +13,7 @@ data:
     version: "2.4"
     batch_tokens: 1280
     vary: 0.25
+    terse: 0.3
     editions: 5
 trainer:
   max_epochs: 5

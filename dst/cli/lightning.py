@@ -23,7 +23,7 @@ from dst.corpora.schema_file import find_schema
 from dst.data import DialogueDataModule
 from dst.errors import DstError
 from dst.files import new_output
-from dst.models.precision import default_precision
+from dst.models.precision import default_precision, freeze, tracking_precision
 from dst.models.system import System
 from dst.scoring.scorer import JGA
 from dst.training.predictions import TestPredictions, predict_file
@@ -105,7 +105,8 @@ class TrackerCLI(LightningCLI):
                 raise DstError(f"--ckpt_path holds {invocation.model.system}, but the config is for another system.")
             self.model.restore(invocation.model)
         output = new_output(settings.output, settings.overwrite) if settings.output else None
-        kwargs["precision"] = trainer.precision or default_precision(trainer.accelerator)
+        suited = tracking_precision if self.subcommand == "predict" else default_precision
+        kwargs["precision"] = trainer.precision or suited(trainer.accelerator)
         if self.subcommand == "predict":
             if not (settings.input and output):
                 raise DstError("Give the file to track with --input, and the file to write with --output.")
@@ -170,6 +171,7 @@ class TrackerCLI(LightningCLI):
         """Track a file's dialogues."""
         settings = self.config_init["predict"]
         self.model.schema = self.model.network.checked_schema(find_schema(settings.schema) if settings.schema else None)
+        freeze(self.model.network, self.trainer.strategy.root_device, self.trainer.precision)  # type: ignore[arg-type]
         dialogues, turns = predict_file(self.trainer, self.model, Path(settings.input).expanduser(), self.output)
         print(f"Tracked {dialogues:,} dialogues, {turns:,} turns. Predictions: {self.output}")
 

@@ -19,7 +19,7 @@ def tracker_parser(command: str, description: str) -> ArgumentParser:
     parser = ArgumentParser(prog=f"dst {command}", description=description)
     parser.add_argument("--ckpt_path", default="multiwoz", help="a .ckpt file, an exported folder or a shipped model")
     parser.add_argument("--schema", help="the schema to track, for a model that takes any")
-    parser.add_argument("--precision", help="32-true or bf16-mixed (default: bf16-mixed where the CPU has it)")
+    parser.add_argument("--precision", help="32-true or bf16-mixed (default: 32-true)")
     return parser
 
 

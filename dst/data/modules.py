@@ -20,6 +20,7 @@ from dst.corpora.sgd import SGD
 from dst.corpora.synthetic import Synthetic
 from dst.data.batching import TokenBudgetSampler
 from dst.data.cache import cached
+from dst.data.exchanges import Exchanges
 from dst.data.featurizer import Featurizer
 from dst.data.selection import share, without_domain
 from dst.data.variation import Variator
@@ -42,7 +43,8 @@ class DialogueDataModule(LightningDataModule):
         train_fraction: The share of the training dialogues to use, for few-shot experiments.
         hold_out: A domain whose dialogues are left out of training and validation. The test split keeps them.
         vary: The share of training dialogues that an epoch sees with invented names, restyled times and fewer replies.
-        editions: With `vary`, how many different variations of the training set there are. Epochs take them in turn.
+        terse: The share of training dialogues whose first turn also starts a short dialogue of terse answers.
+        editions: With `vary` or `terse`, how many versions of the training set there are. Epochs take them in turn.
         protocol: How to score: multiwoz, sgd or exact. By default, as the corpus is usually scored.
         seed: Decides which dialogues `train_fraction` keeps, how they vary, and the order of batches.
         num_workers: Processes that prepare training batches. On a CPU they compete with the model, so leave 0.
@@ -56,6 +58,7 @@ class DialogueDataModule(LightningDataModule):
         train_fraction: float = 1.0,
         hold_out: str | None = None,
         vary: float = 0.0,
+        terse: float = 0.0,
         editions: int = 6,
         protocol: str | None = None,
         seed: int = 0,
@@ -104,18 +107,21 @@ class DialogueDataModule(LightningDataModule):
 
     def features(self, featurizer: Featurizer) -> datasets.Dataset:
         """Return a system's training examples, each marked with its edition."""
-        vary, seed = self.hparams["vary"], self.hparams["seed"]
-        editions = self.hparams["editions"] if vary else 1
+        vary, terse, seed = (self.hparams[name] for name in ("vary", "terse", "seed"))
+        editions = self.hparams["editions"] if vary or terse else 1
 
         def rows() -> Iterator[dict[str, Any]]:
             dialogues, random = self.dialogues("train"), Random(seed)
             variator = Variator(self.lexicon(), dialogues) if vary else None
+            exchanges = Exchanges(self.lexicon(), dialogues) if terse else None
             work = list(product(range(editions), dialogues))
             for edition, dialogue in track(work, "Features", console=Console(stderr=True), transient=True):
-                seen = variator.vary(dialogue, random) if variator and random.random() < vary else dialogue
-                yield from ({"edition": edition, **example} for example in featurizer.examples(seen))
+                short = exchanges.follow(dialogue, random) if exchanges and random.random() < terse else None
+                for given in filter(None, (dialogue, short)):
+                    seen = variator.vary(given, random) if variator and random.random() < vary else given
+                    yield from ({"edition": edition, **example} for example in featurizer.examples(seen))
 
-        variation = vary and (vary, editions, seed, source_digest("data"))
+        variation = (vary or terse) and (vary, terse, editions, seed, source_digest("data"))
         return cached(self.root, "features", digest(self._train_key(), featurizer.fingerprint, variation), rows)
 
     def scorer(self, split: Split) -> Scorer:

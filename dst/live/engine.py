@@ -20,8 +20,8 @@ _CACHES = 64
 class Engine:
     """A network ready for inference, and the caches of the conversations that used it last."""
 
-    def __init__(self, network: Network, schema: Schema | None, precision: Precision) -> None:
-        self._network = freeze(network, precision)
+    def __init__(self, network: Network, schema: Schema | None, device: torch.device, precision: Precision) -> None:
+        self._network = freeze(network, device, precision)
         self._precision = precision
         self._memories: WeakKeyDictionary[History, Any] = WeakKeyDictionary()
         self._lock = Lock()

@@ -8,7 +8,7 @@ import torch
 from dst.corpora.schema_file import find_schema
 from dst.live.conversation import Conversation
 from dst.live.engine import Engine
-from dst.models.precision import Precision, default_precision
+from dst.models.precision import Precision, tracking_precision
 from dst.models.stored import read_model
 from dst.schema import Schema
 
@@ -39,12 +39,13 @@ class Tracker:
             model: A shipped model's name, an exported folder or a `.ckpt` file.
             schema: A schema or its file, for a model that tracks slots which it was not trained on.
             device: Where to run.
-            precision: `32-true`, `bf16-mixed` or `16-mixed`. By default the fastest that the device has.
+            precision: `32-true`, `bf16-mixed` or `16-mixed`. By default fp32 on a CPU.
             settings: Replace the model's own, such as `update_shift` or `beam_width`.
         """
         given = schema if schema is None or isinstance(schema, Schema) else find_schema(str(schema))
-        network = read_model(model).network(**settings).to(device)
-        return cls(Engine(network, given, precision or default_precision(torch.device(device).type)))
+        network = read_model(model).network(**settings)
+        target = torch.device(device)
+        return cls(Engine(network, given, target, precision or tracking_precision(target.type)))
 
     @property
     def schema(self) -> Schema:

@@ -66,7 +66,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, scale: float
     if query.device.type != "cpu":
         return functional.scaled_dot_product_attention(query, key, value, bias, dropout, scale=scale)
     scores = torch.baddbmm(bias.flatten(0, 1), query.flatten(0, 1), key.flatten(0, 1).mT, alpha=scale)
-    weights = functional.dropout(scores.softmax(-1), dropout, training=dropout > 0)
+    weights = functional.dropout(scores.softmax(-1), dropout) if dropout else scores.softmax(-1)
     return torch.bmm(weights, value.flatten(0, 1)).unflatten(0, query.shape[:2])
 
 
@@ -100,6 +100,8 @@ def _kernel(
     if turn_cache is not None:
         key, value = turn_cache.extend(module, key, value)
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
+    if len(turn_bands) == 1:
+        return attend(query, key, value, turn_bands[0], scale, dropout).transpose(1, 2), None
     parts = [
         attend(rows, key[:, :, : bias.shape[3]], value[:, :, : bias.shape[3]], bias, scale, dropout).transpose(1, 2)
         for rows, bias in zip(query.split([bias.shape[2] for bias in turn_bands], dim=2), turn_bands, strict=True)

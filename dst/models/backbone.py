@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import transformers
 from torch import nn
+from transformers.initialization import no_init_weights
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from dst.errors import DstError
@@ -37,11 +38,12 @@ def stored_config(backbone: nn.Module) -> dict[str, Any]:
 
 
 def from_config(config: dict[str, Any]) -> nn.Module:
-    """Return a model with this configuration and untrained weights. It can only be a class of transformers' own."""
+    """Return a model with this configuration and weights to be loaded. It can only be a class of transformers' own."""
     if config["model_type"] == RecurrentConfig.model_type:
         return RecurrentBackbone(config["vocab_size"], config["hidden_size"])
     config = transformers.AutoConfig.for_model(**config)
-    return _prepared(transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
+    with no_init_weights():
+        return _prepared(transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
 
 
 def first_position(backbone: nn.Module) -> int:

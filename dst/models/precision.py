@@ -3,12 +3,13 @@
 from typing import Literal, TypeAlias, TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from dst.errors import DstError
 
 Precision: TypeAlias = Literal["bf16-mixed", "16-mixed", "32-true"]
 _DTYPES = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.float16, "32-true": torch.float32}
+_USUAL_TOKENS = 48
 _Module = TypeVar("_Module", bound=nn.Module)
 
 
@@ -20,17 +21,47 @@ def default_precision(accelerator: object = "auto") -> Precision:
     return "bf16-mixed" if accelerator in ("auto", "cpu") and native else "32-true"
 
 
+def tracking_precision(accelerator: object = "auto") -> Precision:
+    """Return the precision of `dst predict` and of live tracking: on a CPU fp32, in which the two agree."""
+    return default_precision(accelerator) if accelerator != "cpu" and torch.cuda.is_available() else "32-true"
+
+
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     """Return the context that Lightning would run a step in."""
     mixed = precision != "32-true"
     return torch.autocast(device.type, _DTYPES[precision] if mixed else None, enabled=mixed)
 
 
-def freeze(network: _Module, precision: Precision) -> _Module:
-    """Make a network ready for inference, casting the trained linear layers once rather than at every turn."""
+def freeze(network: _Module, device: torch.device, precision: Precision) -> _Module:
+    """Make a network ready for inference on a device, preparing its trained linear layers once and not at every turn."""
     if precision not in _DTYPES:
         raise DstError(f"There is no precision {precision!r}. Choose one of {', '.join(_DTYPES)}.")
-    for module in network.modules():
-        if isinstance(module, nn.Linear) and module.weight.requires_grad:
-            module.to(_DTYPES[precision])
+    network.to(device)
+    packs = (
+        device.type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and precision in ("32-true", default_precision("cpu"))
+    )
+    for parent in list(network.modules()):
+        for name, child in list(parent.named_children()):
+            if isinstance(child, nn.Linear) and child.weight.requires_grad:
+                child.to(_DTYPES[precision]).requires_grad_(False)
+                if packs:
+                    setattr(parent, name, _PackedLinear(child))
     return network.eval().requires_grad_(False)
+
+
+class _PackedLinear(nn.Module):
+    """A linear layer whose weight is laid out for oneDNN beforehand. On a turn's few tokens that halves the time."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight, _USUAL_TOKENS)
+        self._bias = None if linear.bias is None else linear.bias.detach()
+        self._dtype = linear.weight.dtype
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not inputs.numel():
+            return inputs.new_zeros((*inputs.shape[:-1], self._weight.shape[0]), dtype=self._dtype)
+        inputs = inputs if inputs.dtype is self._dtype else inputs.to(self._dtype)
+        return torch.ops.mkldnn._linear_pointwise.default(inputs, self._weight, self._bias, "none", [], "")

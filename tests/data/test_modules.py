@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -7,7 +8,9 @@ import pytest
 from dst.corpora.dialogue_file import dialogue_record, write_records
 from dst.corpora.multiwoz import MultiWOZ
 from dst.data import FilesDataModule, MultiWOZDataModule, SGDDataModule, SyntheticDataModule
+from dst.data.exchanges import Exchanges
 from dst.data.variation import Variator
+from dst.dialogue import Turn
 from dst.errors import DstError
 from dst.text.mentions import Transcript
 from tests import tiny
@@ -97,3 +100,20 @@ def test_a_variations_labels_follow_its_text():
                 changed.add(slot)
                 assert lexicon.mentions(slot, lexicon.key(slot, value), Transcript(varied.turns))
     assert changed == {"pizza-topping", "pizza-time"}
+
+
+def test_terse_exchanges_set_one_slot_of_the_service_from_their_own_words():
+    module = SyntheticDataModule(train_fraction=0.1)
+    lexicon, dialogues, random = module.lexicon(), module.dialogues("train"), Random(0)
+    exchanges = Exchanges(lexicon, dialogues)
+    made = [short for dialogue in dialogues if (short := exchanges.follow(dialogue, random))]
+    assert len(made) > 20
+    for short in made:
+        assert len({slot.split("-")[0] for slot in short.states[-1]}) == 1
+        for before, turn in pairwise(short.turns):
+            changed = [(slot, value) for slot, value in turn.state.items() if value != before.state.get(slot)]
+            assert len(changed) <= 1 and turn.system.endswith("?")
+            for slot, value in changed:
+                assert value == "dontcare" or lexicon.mentions(
+                    slot, lexicon.key(slot, value), Transcript([Turn(turn.user)])
+                )

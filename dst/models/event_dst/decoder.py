@@ -21,7 +21,7 @@ from dst.text.mentions import Said
 Decoding: TypeAlias = Literal["belief", "hard"]
 
 _NEGLIGIBLE = 2e-3
-"""A slot that is carried with all but this probability is left as it is."""
+"""A slot that changes with at most this probability is left as it is, and a value with less is dropped."""
 _SPANS = 5
 _MAX_SPAN_TOKENS = 32
 
@@ -95,12 +95,13 @@ class Decoder:
 
     def _values(self, proposal: Proposal, row: Row, said: Said) -> Iterator[Hypothesis]:
         span_probability, *listed = proposal.choices
+        least = _NEGLIGIBLE / max(proposal.operations[Operation.UPDATE], _NEGLIGIBLE)
         for value, probability in zip(self._listed[proposal.slot], listed, strict=False):
-            if probability > _NEGLIGIBLE:
+            if probability > least:
                 yield Hypothesis(value, probability)
         slot = self._slots[proposal.slot]
         for probability, first, last in proposal.spans:
-            if probability * span_probability > _NEGLIGIBLE:
+            if probability * span_probability > least:
                 value, mention = self._lexicon.read_mention(slot, said, row.tokens.mention(first, last))
                 if value.key:
                     yield Hypothesis(value, probability * span_probability, mention)

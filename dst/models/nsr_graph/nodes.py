@@ -32,7 +32,7 @@ class NodeReader(nn.Module):
     def describe(self, graph: SchemaGraph, tokenizer: TurnTokenizer) -> Tensor:
         """Return [A, 2D]: each node's description as a sentence, beside its name's word embeddings."""
         descriptions = [node.description for node in graph.nodes]
-        with torch.autocast(self.from_words.weight.device.type, enabled=False):
+        with torch.autocast(self.frozen.speakers.device.type, enabled=False):
             sentences = torch.cat(
                 [
                     self.frozen.embed_sentences(tokenizer, descriptions[start : start + _NODES_AT_ONCE])

@@ -1,6 +1,7 @@
 """When two strings are one value: clock times, number words, and the steps of the `multiwoz` protocol."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 import regex
@@ -41,7 +42,7 @@ def clock_time(text: str) -> str | None:
 @lru_cache(maxsize=1 << 16)
 def value_key(slot: str, value: str) -> str | None:
     """Return what the `multiwoz` protocol compares, or None for a value that means unset."""
-    parts = {_part_key(slot, part) for part in _PARTS.split(value.lower())} - {""}
+    parts = {_part_key(slot, part) for part in _PARTS.split(unicodedata.normalize("NFC", value).lower())} - {""}
     return "|".join(sorted(parts)) or None
 
 

@@ -23,6 +23,7 @@ def test_clock_time(text, time):
         ("attraction-name", ["King's College", "kings college", "king s college", "King\u2019s College"]),
         ("hotel-type", ["guest house", "guesthouse", "Guesthouses"]),
         ("restaurant-name", ["restaurant two two", "restaurant 2 two"]),
+        ("restaurant-name", ["caf\u00e9", "cafe\u0301"]),
         ("hotel-name", ["A & B", "a and b"]),
         ("hotel-area", ["dontcare", "do not care", "don't care", "do n't care", "doesn't care", "Any"]),
         ("hotel-area", ["center", "centre"]),

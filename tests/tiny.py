@@ -43,7 +43,7 @@ def save_backbone(kind, folder):
         for turn in dialogue.turns
         for word, _ in pre_tokenizers.BertPreTokenizer().pre_tokenize_str(f"{turn.system} {turn.user}".lower())
     }
-    if kind in ("bert", "distilbert"):
+    if kind in ("bert", "distilbert", "albert", "mpnet"):
         letters = [chr(code) for code in range(33, 127)]
         tokens = [
             "[PAD]",
@@ -73,6 +73,8 @@ def save_backbone(kind, folder):
     transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **roles).save_pretrained(folder)
     options = {
         "roberta": SIZES | {"max_position_embeddings": 514, "type_vocab_size": 1},
+        "albert": SIZES | {"num_hidden_layers": 2, "embedding_size": 16},
+        "mpnet": SIZES,
         "distilbert": {"dim": 48, "n_layers": 1, "n_heads": 2, "hidden_dim": 64},
         "gpt2": {"n_embd": 48, "n_layer": 2, "n_head": 2, "bos_token_id": 2, "eos_token_id": 2},
         "bert": SIZES | {"num_hidden_layers": 2},

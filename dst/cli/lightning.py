@@ -72,10 +72,10 @@ class TrackerCLI(LightningCLI):
             load_from_checkpoint_support=False,
         )
 
-    @staticmethod
-    def subcommands() -> dict[str, set[str]]:
-        hidden = {"weights_only", "verbose", "return_predictions"}
-        return {name: skipped | hidden for name, skipped in LightningCLI.subcommands().items()}
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
+        """Make a parser only for the command that runs, and hide the Trainer's arguments that we decide."""
+        command = self._invocation.args[0]
+        return {command: LightningCLI.subcommands()[command] | {"weights_only", "verbose", "return_predictions"}}
 
     def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         if self._invocation.args[0] == "predict":

@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from dst.errors import DstError
 from dst.terminal import printable
@@ -32,6 +33,8 @@ def main(args: Sequence[str] | None = None) -> None:
     for name, (_, purpose) in COMMANDS.items():
         commands.add_parser(name, help=purpose)
     command = parser.parse_args(args[:1]).command
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not have every character.
     try:
         import_module(f"dst.cli.{COMMANDS[command][0]}").run(command, args[1:])
     except BrokenPipeError:

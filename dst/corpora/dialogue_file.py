@@ -38,7 +38,8 @@ def read_dialogues(path: str | Path, *, need_text: bool = False, need_states: bo
 def record_writer(path: str | Path) -> Iterator[Callable[[Mapping[str, Any]], object]]:
     """Yield a function that writes a line of JSON. The file appears whole or not at all."""
     path = Path(path)
-    with staged(path) as partial, opener(path)(partial, "wt", encoding="utf-8", newline="\n") as file:
+    options = {"encoding": "utf-8", "newline": "\n", "errors": "backslashreplace"}  # Half a surrogate pair stays JSON.
+    with staged(path) as partial, opener(path)(partial, "wt", **options) as file:
         yield lambda record: file.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 

@@ -30,7 +30,7 @@ class _Exchange(NamedTuple):
     before: str
     mention: str
     after: str
-    """The answer is `before`, `mention` and `after`. Where it does not hold the value's own words, it is all `before`."""
+    """The answer is `before`, `mention` and `after`. An answer of dontcare is all `before`."""
     label: str
 
 

@@ -3,6 +3,7 @@
 Shapes: S sequences, H heads, Q query tokens, L key tokens, d the size of a head.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,17 +28,18 @@ class KeyValueCache:
     """Each layer's keys and values of the tokens read so far, and those tokens' blocks."""
 
     blocks: Tensor | None = None
-    layers: dict[nn.Module, tuple[Tensor, Tensor]] = field(default_factory=dict)
+    layers: deque[tuple[Tensor, Tensor]] = field(default_factory=deque)
+    """A queue in the order of the layers' calls, and not a map: ALBERT calls one module for all of its layers."""
 
     def copy(self) -> "KeyValueCache":
         """Return a cache that can grow without changing this one. The tensors are shared."""
-        return KeyValueCache(self.blocks, dict(self.layers))
+        return KeyValueCache(self.blocks, self.layers.copy())
 
-    def extend(self, layer: nn.Module, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        """Add new tokens' keys and values to a layer's, and return them all."""
-        if layer in self.layers:
-            key, value = (torch.cat(pair, dim=2) for pair in zip(self.layers[layer], (key, value), strict=True))
-        self.layers[layer] = key, value
+    def extend(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        """Add new tokens' keys and values to the next layer's, and return them all. `blocks` has them already."""
+        if self.blocks is not None and self.blocks.shape[1] > key.shape[2]:
+            key, value = (torch.cat(pair, dim=2) for pair in zip(self.layers.popleft(), (key, value), strict=True))
+        self.layers.append((key, value))
         return key, value
 
 
@@ -98,7 +100,7 @@ def _kernel(
     **_: Any,
 ) -> tuple[Tensor, None]:
     if turn_cache is not None:
-        key, value = turn_cache.extend(module, key, value)
+        key, value = turn_cache.extend(key, value)
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
     if len(turn_bands) == 1:
         return attend(query, key, value, turn_bands[0], scale, dropout).transpose(1, 2), None

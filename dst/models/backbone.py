@@ -17,11 +17,15 @@ from dst.models.tokens import TurnTokenizer
 _PROBE = "a table for two"
 
 
+class _NoWords(DstError):
+    """A tokenizer loaded without its files, which transformers allows."""
+
+
 def load_pretrained(name: str) -> tuple[nn.Module, TurnTokenizer]:
     """Return a pretrained model in fp32 and its tokenizer. The hub is asked only for what is not on the machine."""
     try:
         return _load(name, local_files_only=True)
-    except (OSError, ValueError, DstError):
+    except (OSError, ValueError, _NoWords):
         try:
             return _load(name, local_files_only=False)
         except (OSError, ValueError) as error:
@@ -61,7 +65,7 @@ def _load(name: str, **options: Any) -> tuple[nn.Module, TurnTokenizer]:
     backbone = _prepared(transformers.AutoModel.from_pretrained(name, dtype=torch.float32, **options))
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
     if set(tokenizer.encode(_PROBE, add_special_tokens=False)) <= set(tokenizer.all_special_ids):
-        raise DstError(f"The tokenizer of {name!r} knows no words. Put its tokenizer.json or vocab.txt in the folder.")
+        raise _NoWords(f"The tokenizer of {name!r} knows no words. Put its tokenizer.json or vocab.txt in the folder.")
     config: Any = backbone.config
 
     def special(*roles: str) -> int:
@@ -80,5 +84,10 @@ def _prepared(backbone: Any) -> nn.Module:
     """Drop the pooler, which would get no gradient, and switch to our attention kernel."""
     if getattr(backbone, "pooler", None) is not None:
         backbone.pooler = None
+    if not backbone._can_set_attn_implementation():
+        raise DstError(
+            f"{type(backbone).__name__} has an attention of its own, which cannot be made turn-causal. "
+            "Choose an encoder built like BERT, RoBERTa, DistilBERT or ELECTRA."
+        )
     backbone.set_attn_implementation(KERNEL)
     return backbone

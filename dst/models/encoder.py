@@ -36,7 +36,7 @@ class DialogueEncoder(nn.Module):
         super().__init__()
         self.backbone = backbone
         self.size: int = backbone.config.hidden_size
-        self.speakers = nn.Parameter(torch.zeros(2, self.size))
+        self.speakers = nn.Parameter(torch.zeros(2, self.words.embedding_dim))
         slopes = np.geomspace(_STEEPEST, _FLATTEST, backbone.config.num_attention_heads) * recency
         self.register_buffer("slopes", torch.tensor(slopes, dtype=torch.float32), persistent=False)
         self._first_position = first_position(backbone)
@@ -71,7 +71,8 @@ class DialogueEncoder(nn.Module):
         """Return each phrase's mean word embedding, scaled to unit variance: [phrases, D]."""
         weight = self.words.weight
         means = [weight[tokenizer.phrase_ids(phrase)].mean(0) for phrase in phrases]
-        return nn.functional.layer_norm(torch.stack(means), weight.shape[1:]) if means else weight[:0].clone()
+        vectors = nn.functional.layer_norm(torch.stack(means), weight.shape[1:]) if means else weight[:0]
+        return nn.functional.pad(vectors, (0, self.size - weight.shape[1]))  # ALBERT's embeddings are narrower.
 
     @torch.no_grad()
     def embed_sentences(self, tokenizer: TurnTokenizer, sentences: Sequence[str]) -> Tensor:

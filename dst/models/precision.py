@@ -33,7 +33,7 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
 
 
 def freeze(network: _Module, device: torch.device, precision: Precision) -> _Module:
-    """Make a network ready for inference on a device, preparing its trained linear layers once and not at every turn."""
+    """Make a network ready for inference on a device, preparing its trained linear layers once for all turns."""
     if precision not in _DTYPES:
         raise DstError(f"There is no precision {precision!r}. Choose one of {', '.join(_DTYPES)}.")
     network.to(device)

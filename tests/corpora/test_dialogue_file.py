@@ -84,3 +84,8 @@ def test_unknown_role():
 def test_round_trip(name):
     write_records(name, map(dialogue_record, tiny.SGD["train"]))
     assert list(read_dialogues(name)) == tiny.SGD["train"]
+
+
+def test_half_an_emoji_survives():
+    write_records("out.jsonl", [dialogue_record(cut := Dialogue("d", (Turn("\ud83d"),)))])
+    assert list(read_dialogues("out.jsonl")) == [cut]

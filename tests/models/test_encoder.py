@@ -13,7 +13,7 @@ from dst.models.encoder import DialogueEncoder
 from dst.models.layout import Row, cut, stack
 from tests import tiny
 
-KINDS = ["bert", "roberta", "distilbert"]
+KINDS = ["bert", "roberta", "distilbert", "albert"]
 TURNS = [Turn("A pizza to King's Road"), Turn("By 17:30", "At what time?"), Turn("No, thank you.", "Anything else?")]
 
 
@@ -70,6 +70,11 @@ def test_a_pretrained_encoder_trains_in_fp32_and_in_training_mode(build, backbon
     batch = tiny.batch_of(system.network, dialogues)
     before = system.network.losses(batch)["loss"]
     assert tiny.train(system.network, dialogues, steps=12).losses(batch)["loss"] < 0.8 * before
+
+
+def test_an_encoder_with_its_own_attention_is_refused(backbone):
+    with pytest.raises(DstError, match="MPNetModel has an attention of its own"):
+        load_pretrained(backbone("mpnet"))
 
 
 def test_a_folder_without_its_tokenizer_is_refused(backbone, tmp_path):

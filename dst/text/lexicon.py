@@ -10,10 +10,12 @@ from rapidfuzz import fuzz, process
 
 from dst.dialogue import DONTCARE, KeyedState, Turn, changes, keyed
 from dst.schema import Schema
-from dst.text.mentions import Mention, Said, Transcript, phrase_key
+from dst.text.mentions import Mention, Said, Transcript, phrase_key, phrases_around
 from dst.values import CLOCK, clock_time, value_key
 
 _SNAP_RATIO = 90
+_ARTICLE = len("the ")
+"""A known value must add more than this to a mention to replace it: corpora label names with and without one."""
 _DIGITS = re.compile(r"\d+")
 
 
@@ -80,14 +82,28 @@ class Lexicon:
         return [mention for phrase in typed for mention in transcript.find(phrase)]
 
     def read_mention(self, slot: str, said: Said, mention: Mention) -> tuple[Value, Mention]:
-        """Return a mention's value. Part of a clock time stands for all of it: the `7` of `7 PM` is not 07:00."""
+        """Return a mention's value, and its words.
+
+        Part of a clock time or of a known value stands for all of it: the `7` of `7 PM` is not 07:00, nor is the last
+        word of `eastern European` a cuisine of its own.
+        """
         utterance = said[mention.utterance]
+        _, start, end = mention
         if slot in self.clock_slots:
-            for match in CLOCK.finditer(utterance):
-                if match.start() < mention.end and mention.start < match.end() and clock_time(match[0]):
-                    mention = Mention(mention.utterance, *match.span())
-                    break
-        return self.read(slot, utterance[mention.start : mention.end]), mention
+            times = (match.span() for match in CLOCK.finditer(utterance) if clock_time(match[0]))
+            start, end = next((span for span in times if span[0] < end and start < span[1]), (start, end))
+        elif slot in self._expected:
+            around = (
+                span
+                for key, span in phrases_around(utterance, start, end)
+                if self._known.get(key) in self._expected[slot] and span[1] - span[0] > end - start + _ARTICLE
+            )
+            start, end = max(around, key=lambda span: span[1] - span[0], default=(start, end))
+        return self.read(slot, utterance[start:end]), Mention(mention.utterance, start, end)
+
+    def is_surprise(self, slot: str, value: Value) -> bool:
+        """Return whether a value is new to a slot that seldom takes a new one."""
+        return slot in self._expected and value.key not in self._expected[slot]
 
     def read(self, slot: str, typed: str) -> Value:
         """Return the value that a stretch of text means. One that is like no known value stays as typed."""
@@ -127,6 +143,18 @@ class Lexicon:
         return {
             (slot, label.lower(), self.key(slot, label)): label for slot in self.labels for label in self.labels[slot]
         }
+
+    @cached_property
+    def _expected(self) -> dict[str, set[str | None]]:
+        """The keys of the training labels of each settled slot and its relations. Times and numbers are endless."""
+        expected = {}
+        for name, slot in self.schema.slots.items():
+            if name in self.settled_slots and name not in self.clock_slots and not any(map(str.isdigit, slot.values)):
+                related = self.schema.relations.get(slot.relation or "", [name])
+                expected[name] = {
+                    self.key(name, label) for other in related for label in self.labels.get(other, ())
+                } - {None}
+        return expected
 
     @cached_property
     def _known(self) -> dict[str, str]:

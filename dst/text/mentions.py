@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
 import regex
@@ -14,6 +15,7 @@ from dst.values import CLOCK, WORD_KEYS, clock_time
 # without spaces, each character is a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _WORD = regex.compile(rf"\d+(?:[.:,/]\d+)+|[&{_UNSPACED}]|[^\s\p{{P}}$<=>^`|~{_UNSPACED}]+")
+_MORE_WORDS = 5
 _ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
 
 Said: TypeAlias = Sequence[str] | Mapping[int, str]
@@ -44,6 +46,16 @@ def utterances(turns: Sequence[Turn]) -> list[str]:
 def words(text: str) -> list[Word]:
     """Split a text into words."""
     return [Word(_word_key(match[0]), *match.span()) for match in _WORD.finditer(text)]
+
+
+def phrases_around(text: str, start: int, end: int) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Yield the key and the characters of each run of words that holds these characters and a few more words at most."""
+    found = words(text)
+    firsts = [index for index, word in enumerate(found) if word.start <= start][-_MORE_WORDS - 1 :]
+    lasts = [index for index, word in enumerate(found) if word.end >= end][: _MORE_WORDS + 1]
+    for first, last in product(firsts, lasts):
+        if first <= last:
+            yield "".join(word.key for word in found[first : last + 1]), (found[first].start, found[last].end)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,5 +1,6 @@
 """Event-DST's equations against values worked on paper."""
 
+from dataclasses import replace
 from math import exp, log, sqrt, tanh
 
 import pytest
@@ -7,11 +8,13 @@ import torch
 from torch import tensor
 
 from dst.dialogue import Dialogue, Operation, Turn
+from dst.errors import DstError
 from dst.models.belief import Hypothesis, revise
 from dst.models.event_dst.decoder import Decoder, Proposal
 from dst.models.event_dst.heads import Pointers, Prediction
 from dst.models.event_dst.losses import alignment_loss, belief_log_probs, tracking_losses
 from dst.models.event_dst.modules import EventBias, EventInference, GatedFusion, SlotInteraction
+from dst.models.layout import Row
 from dst.models.query_attention import QueryAttention
 from dst.text.lexicon import Value
 from tests import tiny
@@ -126,6 +129,23 @@ def test_two_weak_updates_add_up_only_under_the_recursion(build, decoding, state
     weak = [Proposal(0, [0.6, 0, 0, 0.4], [0, 0, 0, 1], [])]
     first = decoder.advance({}, weak, None, [])
     assert tiny.states([first, decoder.advance(first, weak, None, [])]) == states
+
+
+def test_a_surprise_loses_odds_to_all_other_outcomes(build):
+    network = build().network
+    lexicon = replace(network.lexicon, settled_slots=["pizza-topping"], labels={"pizza-topping": ["ham"]})
+    row = Row(network.tokenizer([Turn("ham or tuna")]), 0)
+    proposal = Proposal(1, [0.2, 0, 0, 0.8], [1, 0, 0, 0], [(0.75, *row.tokens.spans([(1, 7, 11)])[0]), (0.25, 2, 2)])
+    belief = Decoder(lexicon, "belief", surprise_weight=0.1).advance({}, [proposal], row, ["", "ham or tuna"])
+    found = {part.value and part.value.key: part.probability for part in belief["pizza-topping"]}
+    assert found == pytest.approx({None: 0.2 / 0.46, "ham": 0.2 / 0.46, "tuna": 0.06 / 0.46})
+
+
+def test_a_slots_own_shift_replaces_the_common_one(build):
+    network = build(update_shift=-50.0, slot_shifts={"taxi-day": 50.0}).network.eval()
+    assert tiny.states(network.track([Dialogue("d", (Turn("hi"),))])[0])[0].keys() == {"taxi-day"}
+    with pytest.raises(DstError, match="Did you mean 'taxi-day'"):
+        build(slot_shifts={"taxi-days": 1.0})
 
 
 def test_the_ablations_remove_what_they_name(build, dialogues):

@@ -1,8 +1,11 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from dst.corpora.multiwoz import multiwoz_schema
+from dst.corpora.schema_file import read_schema
 from dst.dialogue import Dialogue, Turn
 from dst.text.learn import learn_lexicon
 from dst.text.lexicon import Lexicon
@@ -68,6 +71,13 @@ def test_reading_a_span(lexicon, slot, typed, label, text):
 def test_part_of_a_time_stands_for_all_of_it(lexicon):
     value, mention = lexicon.read_mention("train-leaveat", ["", "at 7 PM"], Mention(1, 3, 4))
     assert (value.text, mention) == ("19:00", Mention(1, 3, 7))
+
+
+@pytest.mark.parametrize(("slot", "text"), [("attraction-name", "King's College"), ("hotel-name", "College")])
+def test_part_of_a_value_that_the_slot_knows_stands_for_all_of_it(lexicon, slot, text):
+    Path("schema.yaml").write_text("attraction: {slots: {name: n}}\nhotel: {slots: {name: n}}")
+    unrelated = replace(lexicon, schema=read_schema("schema.yaml"))
+    assert unrelated.read_mention(slot, ["See King's College."], Mention(0, 11, 18))[0].text == text
 
 
 def test_a_listed_value_has_the_schemas_text_and_the_corpuss_label(lexicon):

@@ -3,7 +3,7 @@
 Shapes: S sequences, T turns read out, N slots, L tokens, A slots that a turn may update, W the widest span.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import torch
@@ -11,8 +11,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from dst.dialogue import Operation
+from dst.errors import DstError, did_you_mean
 from dst.models.attention import IMPOSSIBLE
-from dst.models.belief import Beliefs, Hypothesis, revise
+from dst.models.belief import Belief, Beliefs, Hypothesis, revise
 from dst.models.event_dst.heads import Prediction
 from dst.models.layout import Row, Sequences
 from dst.text.lexicon import NO_PREFERENCE, Lexicon
@@ -42,19 +43,35 @@ class Decoder:
     Args:
         lexicon: Gives the values that spans mean.
         decoding: `belief` runs the recursion; `hard` takes each turn's likeliest operation and value, as in the paper.
-        update_shift: Added to the logits of update and dontcare, against labels that omit values.
+        update_shift: Added to the logit of update, against labels that omit values.
+        slot_shifts: Replaces `update_shift` for some slots.
+        surprise_weight: Scales the odds of a value that is new to a slot which seldom takes a new one.
     """
 
-    def __init__(self, lexicon: Lexicon, decoding: Decoding, update_shift: float) -> None:
+    def __init__(
+        self,
+        lexicon: Lexicon,
+        decoding: Decoding,
+        update_shift: float = 0.0,
+        slot_shifts: Mapping[str, float] | None = None,
+        surprise_weight: float = 1.0,
+    ) -> None:
+        if not 0 < surprise_weight <= 1:
+            raise DstError("--model.surprise_weight must be above 0 and at most 1.")
         self._lexicon = lexicon
         self._hard = decoding == "hard"
-        self._shift = [update_shift * (op in (Operation.UPDATE, Operation.DONTCARE)) for op in Operation]
+        self._surprise_weight = surprise_weight
+        shifts = dict.fromkeys(lexicon.schema.slots, update_shift)
+        for slot in (slot_shifts or {}).keys() - shifts.keys():
+            raise DstError(f"--model.slot_shifts: the schema has no slot {slot!r}.{did_you_mean(slot, shifts)}")
+        self._shift = torch.zeros(len(shifts), len(Operation))
+        self._shift[:, Operation.UPDATE] = torch.tensor(list({**shifts, **(slot_shifts or {})}.values()))
         self._slots = list(lexicon.schema.slots)
         self._listed = [lexicon.listed_values(slot) for slot in self._slots]
 
     def propose(self, prediction: Prediction, batch: Sequences) -> list[list[list[Proposal]]]:
         """Return, for each turn of each sequence, the slots that it may change."""
-        operations = (prediction.operations + prediction.operations.new_tensor(self._shift)).softmax(-1)
+        operations = (prediction.operations + self._shift.to(prediction.operations.device)).softmax(-1)
         moving = (operations[..., Operation.CARRY] < 1 - _NEGLIGIBLE) & batch.readout_mask[..., None]
         proposals: list[list[list[Proposal]]] = [[[] for _ in range(n)] for n in batch.readout_mask.sum(1).tolist()]
         if not (most := int(moving.sum(2).max())):
@@ -80,11 +97,12 @@ class Decoder:
         revised = dict(beliefs)
         for proposal in proposals:
             slot, operations = self._slots[proposal.slot], proposal.operations
-            values = revise(None, 0.0, self._values(proposal, row, said))
+            values, lost = self._weighed(slot, self._values(proposal, row, said))
+            total = 1 - operations[Operation.UPDATE] * lost
             if self._hard:
                 operations = [float(index == operations.index(max(operations))) for index in Operation]
-                values = tuple(value._replace(probability=1.0) for value in values[:1])
-            carry, delete, dontcare, update = operations
+                values, total = tuple(value._replace(probability=1.0) for value in values[:1]), 1.0
+            carry, delete, dontcare, update = (probability / total for probability in operations)
             new = [
                 Hypothesis(None, delete),
                 Hypothesis(NO_PREFERENCE, dontcare),
@@ -92,6 +110,15 @@ class Decoder:
             ]
             revised[slot] = revise(beliefs.get(slot), carry if values else carry + update, new)
         return revised
+
+    def _weighed(self, slot: str, values: Iterable[Hypothesis]) -> tuple[Belief, float]:
+        """Return the values with the surprises scaled down, and the probability that this took from them."""
+        weighed, lost = [], 0.0
+        for value, probability, evidence in values:
+            weight = self._surprise_weight if value and self._lexicon.is_surprise(slot, value) else 1.0
+            weighed.append(Hypothesis(value, weight * probability, evidence))
+            lost += (1 - weight) * probability
+        return revise(None, 0.0, weighed), lost
 
     def _values(self, proposal: Proposal, row: Row, said: Said) -> Iterator[Hypothesis]:
         span_probability, *listed = proposal.choices

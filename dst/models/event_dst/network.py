@@ -51,7 +51,9 @@ class EventNetwork(Network):
             settings["dropout"],
         )
         self.featurizer = EventFeaturizer(self.tokenizer, self.lexicon, self.layout)
-        self.decoder = Decoder(self.lexicon, settings["decoding"], settings["update_shift"])
+        self.decoder = Decoder(
+            self.lexicon, *(settings[name] for name in ("decoding", "update_shift", "slot_shifts", "surprise_weight"))
+        )
 
     def _encode_prototypes(self) -> Tensor:
         """Encode the events' descriptions once, and centre them: raw vectors of like sentences lie close together."""

@@ -22,7 +22,9 @@ class EventDST(System):
         alignment_weight: Lambda_align of equation 11.
         belief_share: The share of the tracking loss that is the gold state's likelihood under the belief recursion.
         decoding: `belief` runs the recursion; `hard` takes each turn's likeliest operation, as in the paper.
-        update_shift: Added to the logits of update and dontcare in decoding. Choose it on dev.
+        update_shift: Added to the logit of update in decoding, against labels that omit values. Choose it on dev.
+        slot_shifts: Replaces `update_shift` for some slots.
+        surprise_weight: In decoding, scales the odds of a value that is new to a slot which seldom takes a new one.
     """
 
     network_class = EventNetwork
@@ -39,6 +41,8 @@ class EventDST(System):
         belief_share: float = 0.5,
         decoding: Decoding = "belief",
         update_shift: float = 0.0,
+        slot_shifts: dict[str, float] | None = None,
+        surprise_weight: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

@@ -7,7 +7,10 @@ model:
     encoder_lr: 6.0e-5
     head_lr: 3.0e-4
     warmup_steps: 300
+    # Decoding, as chosen for event_dst_small.yaml
     update_shift: 0.5
+    dontcare_shift: 1.0
+    surprise_weight: 0.1
 data:
   class_path: dst.data.MultiWOZDataModule
   init_args:

@@ -6,7 +6,11 @@ model:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     encoder_lr: 2.0e-4
     head_lr: 6.0e-4
+    # Decoding, chosen on 2.4's dev split
     update_shift: 0.5
+    slot_shifts: {attraction-name: 1.0, hotel-name: 1.0, restaurant-name: 1.0, hotel-internet: 1.0, hotel-parking: 1.0}
+    dontcare_shift: 1.0
+    surprise_weight: 0.1
 data:
   class_path: dst.data.MultiWOZDataModule
   init_args:

@@ -49,7 +49,7 @@ def words(text: str) -> list[Word]:
 
 
 def phrases_around(text: str, start: int, end: int) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Yield the key and the characters of each run of words that holds these characters and a few more words at most."""
+    """Yield the key and the span of each run of words that holds these characters and a few more words at most."""
     found = words(text)
     firsts = [index for index, word in enumerate(found) if word.start <= start][-_MORE_WORDS - 1 :]
     lasts = [index for index, word in enumerate(found) if word.end >= end][: _MORE_WORDS + 1]

@@ -45,6 +45,7 @@ class Decoder:
         decoding: `belief` runs the recursion; `hard` takes each turn's likeliest operation and value, as in the paper.
         update_shift: Added to the logit of update, against labels that omit values.
         slot_shifts: Replaces `update_shift` for some slots.
+        dontcare_shift: Added to the logit of dontcare, which labels omit more often still.
         surprise_weight: Scales the odds of a value that is new to a slot which seldom takes a new one.
     """
 
@@ -54,6 +55,7 @@ class Decoder:
         decoding: Decoding,
         update_shift: float = 0.0,
         slot_shifts: Mapping[str, float] | None = None,
+        dontcare_shift: float = 0.0,
         surprise_weight: float = 1.0,
     ) -> None:
         if not 0 < surprise_weight <= 1:
@@ -65,6 +67,7 @@ class Decoder:
         for slot in (slot_shifts or {}).keys() - shifts.keys():
             raise DstError(f"--model.slot_shifts: the schema has no slot {slot!r}.{did_you_mean(slot, shifts)}")
         self._shift = torch.zeros(len(shifts), len(Operation))
+        self._shift[:, Operation.DONTCARE] = dontcare_shift
         self._shift[:, Operation.UPDATE] = torch.tensor(list({**shifts, **(slot_shifts or {})}.values()))
         self._slots = list(lexicon.schema.slots)
         self._listed = [lexicon.listed_values(slot) for slot in self._slots]

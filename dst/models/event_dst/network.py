@@ -52,7 +52,11 @@ class EventNetwork(Network):
         )
         self.featurizer = EventFeaturizer(self.tokenizer, self.lexicon, self.layout)
         self.decoder = Decoder(
-            self.lexicon, *(settings[name] for name in ("decoding", "update_shift", "slot_shifts", "surprise_weight"))
+            self.lexicon,
+            *(
+                settings[name]
+                for name in ("decoding", "update_shift", "slot_shifts", "dontcare_shift", "surprise_weight")
+            ),
         )
 
     def _encode_prototypes(self) -> Tensor:

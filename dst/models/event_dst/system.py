@@ -24,6 +24,7 @@ class EventDST(System):
         decoding: `belief` runs the recursion; `hard` takes each turn's likeliest operation, as in the paper.
         update_shift: Added to the logit of update in decoding, against labels that omit values. Choose it on dev.
         slot_shifts: Replaces `update_shift` for some slots.
+        dontcare_shift: The same for dontcare, which labels omit more often still.
         surprise_weight: In decoding, scales the odds of a value that is new to a slot which seldom takes a new one.
     """
 
@@ -42,6 +43,7 @@ class EventDST(System):
         decoding: Decoding = "belief",
         update_shift: float = 0.0,
         slot_shifts: dict[str, float] | None = None,
+        dontcare_shift: float = 0.0,
         surprise_weight: float = 1.0,
         **kwargs: Any,
     ) -> None:

@@ -42,13 +42,7 @@ class TestPredictions(Callback):
         self._records: list[dict[str, Any]] = []
 
     def on_test_batch_end(
-        self,
-        trainer: Trainer,
-        pl_module: LightningModule,
-        outputs: Any,
-        batch: Any,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any, **__: Any
     ) -> None:
         self._records += (prediction_record(*pair, as_labels=True) for pair in zip(batch, outputs, strict=True))
 
@@ -99,13 +93,7 @@ class _EachPrediction(Callback):
         self._done = done
 
     def on_predict_batch_end(
-        self,
-        trainer: Trainer,
-        pl_module: LightningModule,
-        outputs: Any,
-        batch: Any,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any, **__: Any
     ) -> None:
         for dialogue, beliefs in zip(batch, outputs, strict=True):
             self._done(dialogue, beliefs)

@@ -63,7 +63,7 @@ def test_flags_beat_the_checkpoint_and_overlays_apply(fit, dst):
     assert dst("validate", "--ckpt_path", folder / "best.ckpt").out.startswith("multiwoz-2.2/dev")
     flags = ("--data.version", "2.1", "--model.update_shift", 50, "--output", "out.jsonl")
     assert dst("test", "--ckpt_path", folder / "best.ckpt", *flags).out.startswith("multiwoz-2.1/test")
-    assert len(json.loads(Path("out.jsonl").read_text())["turns"][0]["state"]) == 30
+    assert len(json.loads(Path("out.jsonl").read_text())["turns"][0]["state"]) == 25  # Five have their own shift.
     assert "do not fit" in dst("test", "--ckpt_path", folder / "best.ckpt", "--model.structure", "true", fails=True).err
 
 

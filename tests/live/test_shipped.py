@@ -32,9 +32,11 @@ CASES = {
     "curly quotes": ([("I\u2019d like to visit King\u2019s College.", "")], {"attraction-name": "King's College"}),
     "accents": ([("I want a restaurant called Café Müller.", "")], {"restaurant-name": "Café Müller"}),
     "7 PM": (
-        [("I want an Italian restaurant.", ""), ("Book it for 7 PM on Sunday.", "Shall I book one?")],
-        {"restaurant-booktime": "19:00", "restaurant-bookday": "sunday"},
+        [("I want an Italian restaurant.", ""), ("Book it for two at 7 PM on Sunday.", "Shall I book one?")],
+        {"restaurant-bookpeople": "2", "restaurant-booktime": "19:00", "restaurant-bookday": "sunday"},
     ),
+    "7 PM alone": ([("I want an Italian restaurant.", ""), ("7 PM", "What time?")], {"restaurant-booktime": "19:00"}),
+    "a large party": ([("Book a table for 12 people.", "")], {"restaurant-bookpeople": "12"}),
     "unknown station": ([("I need a train to Llandudno Junction.", "")], {"train-destination": "Llandudno Junction"}),
     "unknown hotel": ([("I am looking for a hotel called the Zephyr Lodge.", "")], {"hotel-name": "Zephyr Lodge"}),
 }

@@ -141,6 +141,18 @@ def test_a_surprise_loses_odds_to_all_other_outcomes(build):
     assert found == pytest.approx({None: 0.2 / 0.46, "ham": 0.2 / 0.46, "tuna": 0.06 / 0.46})
 
 
+@pytest.mark.parametrize(("first", "second", "kept"), [(0.8, 0.6, 0.6 * 0.2), (0.99, 0.96, 0.96)])
+def test_a_slot_that_is_not_sure_yields_words_that_a_stronger_one_wants(build, first, second, kept):
+    network = build().network
+    row = Row(network.tokenizer([Turn("ham")]), 0)
+    proposals = [
+        Proposal(slot, [1 - p, 0, 0, p], [1], [(1.0, 2, 2)]) for slot, p in ((1, first), (2, second), (4, second))
+    ]
+    beliefs = network.decoder.advance({}, proposals, row, ["", "ham"])
+    found = [next(part.probability for part in belief if part.value) for belief in beliefs.values()]
+    assert found == pytest.approx([first, kept, second])  # The third slot is of another service.
+
+
 def test_a_slots_own_shift_replaces_the_common_one(build):
     network = build(update_shift=-50.0, slot_shifts={"taxi-day": 50.0}).network.eval()
     assert tiny.states(network.track([Dialogue("d", (Turn("hi"),))])[0])[0].keys() == {"taxi-day"}

@@ -23,6 +23,7 @@ Decoding: TypeAlias = Literal["belief", "hard"]
 
 _NEGLIGIBLE = 2e-3
 """A slot that changes with at most this probability is left as it is, and a value with less is dropped."""
+_SURE = 0.95
 _SPANS = 5
 _MAX_SPAN_TOKENS = 32
 
@@ -35,6 +36,11 @@ class Proposal(NamedTuple):
     choices: list[float]
     spans: list[tuple[float, int, int]]
     """The likeliest spans' probabilities, first tokens and last tokens."""
+
+
+class _Outcome(NamedTuple):
+    carry: float
+    new: list[Hypothesis]
 
 
 class Decoder:
@@ -97,22 +103,43 @@ class Decoder:
 
     def advance(self, beliefs: Beliefs, proposals: Sequence[Proposal], row: Row, said: Said) -> Beliefs:
         """Return the beliefs after a turn. `said` holds the text of the row's utterances, by their numbers."""
+        outcomes = {self._slots[proposal.slot]: self._outcome(proposal, row, said) for proposal in proposals}
         revised = dict(beliefs)
-        for proposal in proposals:
-            slot, operations = self._slots[proposal.slot], proposal.operations
-            values, lost = self._weighed(slot, self._values(proposal, row, said))
-            total = 1 - operations[Operation.UPDATE] * lost
-            if self._hard:
-                operations = [float(index == operations.index(max(operations))) for index in Operation]
-                values, total = tuple(value._replace(probability=1.0) for value in values[:1]), 1.0
-            carry, delete, dontcare, update = (probability / total for probability in operations)
-            new = [
-                Hypothesis(None, delete),
-                Hypothesis(NO_PREFERENCE, dontcare),
-                *(Hypothesis(value, update * probability, evidence) for value, probability, evidence in values),
-            ]
-            revised[slot] = revise(beliefs.get(slot), carry if values else carry + update, new)
+        for slot, (carry, new) in outcomes.items():
+            kept = [part._replace(probability=part.probability * self._unclaimed(slot, part, outcomes)) for part in new]
+            yielded = sum(part.probability for part in new) - sum(part.probability for part in kept)
+            revised[slot] = revise(beliefs.get(slot), carry + yielded, kept)
         return revised
+
+    def _outcome(self, proposal: Proposal, row: Row, said: Said) -> _Outcome:
+        operations = proposal.operations
+        values, lost = self._weighed(self._slots[proposal.slot], self._values(proposal, row, said))
+        total = 1 - operations[Operation.UPDATE] * lost
+        if self._hard:
+            operations = [float(index == operations.index(max(operations))) for index in Operation]
+            values, total = tuple(value._replace(probability=1.0) for value in values[:1]), 1.0
+        carry, delete, dontcare, update = (probability / total for probability in operations)
+        new = [
+            Hypothesis(None, delete),
+            Hypothesis(NO_PREFERENCE, dontcare),
+            *(Hypothesis(value, update * probability, evidence) for value, probability, evidence in values),
+        ]
+        return _Outcome(carry if values else carry + update, new)
+
+    def _unclaimed(self, slot: str, part: Hypothesis, outcomes: Mapping[str, _Outcome]) -> float:
+        """Return the share of a value's probability that stays when other slots of its service want the same words.
+
+        "At 7" is a departure or an arrival. A slot that is not sure keeps the value only if the stronger one is wrong.
+        """
+        share, slots = 1.0, self._lexicon.schema.slots
+        if part.evidence is None or part.probability >= _SURE:
+            return share
+        for other, (_, new) in outcomes.items():
+            if slots[other].service == slots[slot].service:
+                for rival in new:
+                    if rival.evidence == part.evidence and rival.probability > part.probability:
+                        share = min(share, 1 - rival.probability)
+        return share
 
     def _weighed(self, slot: str, values: Iterable[Hypothesis]) -> tuple[Belief, float]:
         """Return the values with the surprises scaled down, and the probability that this took from them."""

@@ -149,7 +149,7 @@ class TrackerCLI(LightningCLI):
             best = self.folder / "best.ckpt"
             # A run that ends before its first validation has no best yet.
             if self.trainer.strategy.broadcast(not best.exists()):
-                self.trainer.save_checkpoint(best)
+                self.trainer.save_checkpoint(best, weights_only=False)
         if self.trainer.is_global_zero:
             print(f"The run is in {self.folder}. To test it:\ndst test --ckpt_path {shlex.quote(str(best))}")
 

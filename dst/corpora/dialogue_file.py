@@ -108,7 +108,7 @@ def _decode(text: str, path: Path, first_line: int) -> Any:
             f"{path}, line {first_line + error.lineno - 1}, column {error.colno}: not valid JSON ({error.msg}). "
             "Put each dialogue on a line of its own, or all of them in one array."
         ) from None
-    except DstError as error:
+    except (DstError, RecursionError) as error:
         raise DstError(f"{path}, line {first_line}: {error}") from None
 
 

@@ -67,6 +67,7 @@ def test_chat_log():
         ('{"id": "x", "turns": [{"user": "hi"}]}', "turn 1 has no 'state'"),
         ('{"id": "x", "turns": [{"user": "", "state": {"hotel": {"area": "north"}}}]}', "slot 'hotel' of turn 1"),
         ('{"id": "x", "turns": [{"user": "", "state": {"a": "1", "a": "2"}}]}', "'a' is given twice"),
+        pytest.param("[" * 100_000, "line 1: maximum recursion depth", id="deep"),
         (LINE.encode("utf-16"), "not UTF-8"),
     ],
 )

@@ -1,5 +1,6 @@
 """What the commands that track live share: their model arguments, and showing a state."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,9 @@ def tracker_parser(command: str, description: str) -> ArgumentParser:
 
 def load_tracker(options: Namespace) -> "dst.Tracker":
     """Load the model that the arguments name."""
+    # oneDNN keeps a kernel for every length of turn, which takes about 80 MB and saves no time.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
     return dst.Tracker.load(options.ckpt_path, options.schema, precision=options.precision)
 
 

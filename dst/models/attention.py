@@ -16,6 +16,7 @@ from transformers import AttentionInterface
 from dst.models.layout import PADDING
 
 _BAND, _BAND_STEP = 96, 32
+_ROOM = 128
 KERNEL = "dst_turns"
 MAX_DISTANCE = 8
 """Turns further back than this all count as this far."""
@@ -23,24 +24,39 @@ IMPOSSIBLE = -1e4
 """Stands for log 0. It is finite, so that no gradient is NaN, and within the range of fp16."""
 
 
+class TokenBuffer:
+    """A tensor that grows along its last dimension but one, with room ahead, so that a turn seldom copies the past."""
+
+    def __init__(self) -> None:
+        self._buffer: Tensor | None = None
+        self._length = 0
+
+    def extend(self, new: Tensor) -> Tensor:
+        """Add tokens, and return all so far."""
+        start, stop = self._length, self._length + new.shape[-2]
+        if self._buffer is None or stop > self._buffer.shape[-2]:
+            old, self._buffer = self._buffer, new.new_empty((*new.shape[:-2], stop + _ROOM, new.shape[-1]))
+            if old is not None:
+                self._buffer[..., :start, :] = old[..., :start, :]
+        self._buffer[..., start:stop, :] = new
+        self._length = stop
+        return self._buffer[..., :stop, :]
+
+
 @dataclass
 class KeyValueCache:
     """Each layer's keys and values of the tokens read so far, and those tokens' blocks."""
 
     blocks: Tensor | None = None
-    layers: deque[tuple[Tensor, Tensor]] = field(default_factory=deque)
+    layers: deque[tuple[TokenBuffer, TokenBuffer]] = field(default_factory=deque)
     """A queue in the order of the layers' calls, and not a map: ALBERT calls one module for all of its layers."""
-
-    def copy(self) -> "KeyValueCache":
-        """Return a cache that can grow without changing this one. The tensors are shared."""
-        return KeyValueCache(self.blocks, self.layers.copy())
 
     def extend(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         """Add new tokens' keys and values to the next layer's, and return them all. `blocks` has them already."""
-        if self.blocks is not None and self.blocks.shape[1] > key.shape[2]:
-            key, value = (torch.cat(pair, dim=2) for pair in zip(self.layers.popleft(), (key, value), strict=True))
-        self.layers.append((key, value))
-        return key, value
+        continued = self.blocks is not None and self.blocks.shape[1] > key.shape[2]
+        keys, values = self.layers.popleft() if continued else (TokenBuffer(), TokenBuffer())
+        self.layers.append((keys, values))
+        return keys.extend(key), values.extend(value)
 
 
 def turn_bias(queries: Tensor, keys: Tensor, slopes: Tensor) -> Tensor:

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
-from dst.models.attention import KeyValueCache
+from dst.models.attention import KeyValueCache, TokenBuffer
 from dst.models.encoder import DialogueEncoder
 from dst.models.history import History
 from dst.models.layout import Row, Sequences, stack
@@ -21,12 +20,14 @@ class Read(NamedTuple):
     cls: Tensor  # [1, T, D] of the turns that were new
     projected: Tensor  # [1, L, any] what the heads keep of each token
     cache: KeyValueCache
+    buffer: TokenBuffer
+    """Holds `projected`."""
 
 
 def read_turn(
     encoder: DialogueEncoder, project: Callable[[Tensor], Tensor], history: History, past: Read | None, first: int
 ) -> Read:
-    """Encode the newest turn after `past`, which is left as it was. Without `past`, encode the whole window.
+    """Encode the newest turn after `past`, which is used up. Without `past`, encode the whole window.
 
     Args:
         encoder: The encoder.
@@ -38,10 +39,10 @@ def read_turn(
     tokens = history.tokens(history.window.stop - 1 if past else history.window.start)
     row = Row(tokens, first)
     batch = stack("one_pass", [row], exact=True).to(encoder.speakers.device)
-    cache = past.cache.copy() if past else KeyValueCache()
+    cache, buffer = (past.cache, past.buffer) if past else (KeyValueCache(), TokenBuffer())
     hidden = encoder(batch, cache)
-    cls, projected = batch.readout(hidden), project(hidden)
+    cls, projected = batch.readout(hidden), buffer.extend(project(hidden))
     if past:
         row = Row(past.row.tokens.followed_by(tokens), first)
-        batch, projected = batch.after(past.batch), torch.cat([past.projected, projected], dim=1)
-    return Read(row, batch, cls, projected, cache)
+        batch = batch.after(past.batch)
+    return Read(row, batch, cls, projected, cache, buffer)

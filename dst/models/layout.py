@@ -16,7 +16,7 @@ from dst.models.tokens import Tokens
 Layout: TypeAlias = Literal["one_pass", "full_history", "window"]
 """`full_history` is Event-DST's. `window` is NSR-Graph's, which cuts each sequence of `one_pass` further."""
 
-MAX_SEQUENCE = 1024
+MAX_SEQUENCE = 768
 """In one pass, a longer dialogue goes on in a new sequence, which starts with the last `CONTEXT` tokens' turns."""
 CONTEXT = 384
 PADDING = 1 << 30

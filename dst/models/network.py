@@ -63,12 +63,19 @@ class Network(nn.Module):
         return cls(settings, *load_pretrained(settings["encoder"]), lexicon, None)
 
     @classmethod
-    def restored(cls, settings: Mapping[str, Any], assets: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Self:
-        """Return a trained network, with no corpus and no download."""
+    def restored(
+        cls,
+        settings: Mapping[str, Any],
+        assets: Mapping[str, Any],
+        weights: Mapping[str, Tensor],
+        *,
+        adopt: bool = False,
+    ) -> Self:
+        """Return a trained network, with no corpus and no download. With `adopt`, the weights are not copied."""
         tokenizer, lexicon = TurnTokenizer(**assets["tokenizer"]), Lexicon.from_dict(assets["lexicon"])
         network = cls(settings, from_config(assets["backbone"]), tokenizer, lexicon, assets["sizes"])
         try:
-            network.load_state_dict(weights)
+            network.load_state_dict(weights, assign=adopt)
         except RuntimeError as error:
             raise DstError(
                 "The stored weights do not fit these model settings. A setting that changes the layers needs a new "
@@ -103,7 +110,7 @@ class Network(nn.Module):
 
         Args:
             history: The conversation, with the newest turn but not yet its beliefs.
-            memory: What the previous step returned, or None, which costs a pass over the current window.
+            memory: What the previous step returned, which this uses up, or None, which costs a pass over the window.
             schema: As in `track`.
         """
         raise NotImplementedError

@@ -38,12 +38,18 @@ class StoredModel:
     data_settings: dict[str, Any]
     resumable: bool = False
     """Whether it came with an optimiser's state."""
+    in_memory: bool = False
+    """Whether the weights are apart from any file, so that a network can keep them. A checkpoint's are mapped."""
 
     def network(self, **overrides: Any) -> Network:
         """Return the network, ready for inference. Keyword arguments replace its settings."""
         for name in overrides.keys() - self.settings.keys():
             raise DstError(f"{self.system} has no setting {name!r}.{did_you_mean(name, self.settings)}")
-        return network_class(self.system).restored(self.settings | overrides, self.assets, self.weights).eval()
+        return (
+            network_class(self.system)
+            .restored(self.settings | overrides, self.assets, self.weights, adopt=self.in_memory)
+            .eval()
+        )
 
 
 def find_model(name: str | Path) -> Path:
@@ -128,14 +134,14 @@ def _read_export(folder: Path) -> StoredModel:
             manifest = _checked(json.load(file), str(folder))
         with open_text(folder / _TOKENIZER) as file:
             manifest["assets"]["tokenizer"]["definition"] = json.dumps(json.load(file))
-        tensors = safetensors.torch.load_file(folder / _WEIGHTS)
+        tensors = safetensors.torch.load((folder / _WEIGHTS).read_bytes())
         weights = {
             key: weight * tensors[key + _SCALE] if key + _SCALE in tensors else weight
             for key, weight in tensors.items()
             if not key.endswith(_SCALE)
         }
         fields = ("system", "settings", "assets", "data", "data_settings")
-        return StoredModel(weights=weights, **{name: manifest[name] for name in fields})
+        return StoredModel(weights=weights, in_memory=True, **{name: manifest[name] for name in fields})
     except (ValueError, KeyError, OSError, safetensors.SafetensorError) as error:
         raise DstError(f"The model in {folder} is damaged ({error}). Copy or export it again.") from None
 

@@ -84,6 +84,18 @@ def predict(model: str, dialogues: Sequence[Dialogue], baseline: Baseline, state
     print(f"Live and batch agree on {sum(same)} of {len(same)} turns")
 
 
+def serve(model: str, cases: Sequence[tuple[Dialogue, list[dict[str, str]]]], seconds: float) -> None:
+    """Load the server with one client for a tenth of the time, and with 50 for all of it."""
+    for clients, duration in ((1, seconds / 10), (50, seconds)):
+        load = run_load(model, cases, clients, duration)
+        print(
+            f"dst serve, {clients} clients for {load.seconds:.0f} s: {len(load.latencies) / load.seconds:.0f} turns/s, "
+            f"median {1e3 * median(load.latencies):.0f} ms, 99th percentile "
+            f"{1e3 * quantiles(load.latencies, n=100)[98]:.0f} ms, no error, {load.wrong} wrong states of "
+            f"{len(load.latencies):,}, {load.megabytes:.0f} MB"
+        )
+
+
 def start_up(model: str) -> None:
     """Time `dst --help`, and a new process up to its first tracked turn."""
     print(f"dst --help: {median(timed('--help') for _ in range(5)):.2f} s")
@@ -105,14 +117,7 @@ def main() -> None:
     states = live(options.ckpt_path, dialogues[:_LIVE_DIALOGUES], baseline)
     predict(options.ckpt_path, dialogues, baseline, states)
     start_up(options.ckpt_path)
-    for clients, seconds in ((1, options.seconds / 10), (50, options.seconds)):
-        load = run_load(options.ckpt_path, list(zip(dialogues, states, strict=False)), clients, seconds)
-        print(
-            f"dst serve, {clients} clients for {load.seconds:.0f} s: {len(load.latencies) / load.seconds:.0f} turns/s, "
-            f"median {1e3 * median(load.latencies):.0f} ms, 99th percentile "
-            f"{1e3 * quantiles(load.latencies, n=100)[98]:.0f} ms, no error, {load.wrong} wrong states of "
-            f"{len(load.latencies):,}, {load.megabytes:.0f} MB"
-        )
+    serve(options.ckpt_path, list(zip(dialogues, states, strict=False)), options.seconds)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def run(command: str, args: list[str]) -> None:
 
     with listener:
         app = create_app(
-            load_tracker(options), Limits(conversations=options.max_conversations, idle_seconds=options.expiry)
+            lambda: load_tracker(options), Limits(conversations=options.max_conversations, idle_seconds=options.expiry)
         )
         host = f"[{options.host}]" if family == socket.AF_INET6 else options.host
         print(f"Serving on http://{host}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)

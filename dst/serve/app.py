@@ -35,15 +35,17 @@ class _AsciiJSON(JSONResponse):
         return json.dumps(content, separators=(",", ":")).encode()
 
 
-def create_app(tracker: Tracker, limits: Limits | None = None) -> FastAPI:
-    """Return the ASGI application of a tracker."""
+def create_app(load: Callable[[], Tracker], limits: Limits | None = None) -> FastAPI:
+    """Return the ASGI application of the tracker that `load` returns."""
     limits = limits or Limits()
     # FastAPI's own pages of documentation load scripts from other hosts, so /docs is ours.
     app = FastAPI(title="dst", summary="Dialogue state tracking.", docs_url=None, redoc_url=None)
     app.add_middleware(BodyLimit, limit=limits.body_bytes)
     store = Store(limits)
-    # One turn already uses every core, and each further thread would bring a pool of its own.
+    # One thread loads and runs the model. A turn already uses every core, and each thread that touched the model would
+    # bring a pool of its own, which slows them all.
     worker = ThreadPoolExecutor(1, "dst-tracker")
+    tracker = worker.submit(load).result()
 
     async def work(job: Callable[..., _Result], *args: Any) -> _Result:
         return await asyncio.wrap_future(worker.submit(job, *args))

@@ -16,7 +16,7 @@ def serve(trained):
     with ExitStack() as stack:
 
         def start(model=None, **limits):
-            app = create_app(Tracker.load(model or trained("event")[1], precision="32-true"), Limits(**limits))
+            app = create_app(lambda: Tracker.load(model or trained("event")[1], precision="32-true"), Limits(**limits))
             server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             thread = Thread(target=server.run, args=([listener],))

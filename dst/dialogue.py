@@ -39,6 +39,11 @@ class Dialogue:
         """The state after each turn."""
         return [turn.state for turn in self.turns]
 
+    @property
+    def services(self) -> frozenset[str]:
+        """The services that its turns name."""
+        return frozenset(name for turn in self.turns for name in turn.services or ())
+
 
 class Operation(IntEnum):
     """What a turn does to a slot."""

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
+TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
+
 
 @dataclass(frozen=True)
 class Slot:
@@ -19,6 +21,13 @@ class Slot:
     """Whether `values` are the only values."""
     relation: str | None = None
     """The group of slots with which this one may share a value."""
+    result_only: bool = False
+    """Whether only the assistant gives its value, as with a fare. It is then never part of a state."""
+
+    @property
+    def is_yes_no(self) -> bool:
+        """Whether its values are truth values, which a user seldom says in those words."""
+        return self.categorical and all(value.lower() in TRUTH_VALUES for value in self.values)
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,10 @@ class Event:
     name: str
     description: str
     slots: tuple[str, ...]
+    required: tuple[str, ...] = ()
+    """Those of `slots` that it cannot do without."""
+    transactional: bool | None = None
+    """Whether it commits the user to something, as a booking does and a search does not. None is unknown."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +84,10 @@ class Schema:
             return [name for name in labelled if name in self.events]
         return [name for name, event in self.events.items() if any(slot in changed for slot in event.slots)]
 
+    def only(self, services: Collection[str]) -> Self:
+        """Return the schema of some of the services."""
+        return type(self)(tuple(service for service in self.services if service.name in services))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the schema as primitives, which is how models store it."""
         return asdict(self)
@@ -83,9 +100,13 @@ class Schema:
                 Service(
                     service["name"],
                     service["description"],
-                    tuple(Slot(**{**slot, "values": tuple(slot["values"])}) for slot in service["slots"]),
-                    tuple(Event(**{**event, "slots": tuple(event["slots"])}) for event in service["events"]),
+                    tuple(Slot(**_hashable(slot)) for slot in service["slots"]),
+                    tuple(Event(**_hashable(event)) for event in service["events"]),
                 )
                 for service in stored["services"]
             )
         )
+
+
+def _hashable(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}

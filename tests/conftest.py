@@ -9,7 +9,7 @@ from hypothesis import settings
 from lightning.pytorch import Trainer
 
 from dst.cli.main import main
-from dst.models import EventDST, NSRGraph
+from dst.models import DescribedEventDST, EventDST, NSRGraph
 from dst.text.learn import learn_lexicon
 from tests import tiny
 
@@ -21,6 +21,7 @@ REAL_DATA = os.environ.get("DST_DATA_DIR")
 VARIANTS = {
     "event": (EventDST, "bert", {}),
     "event_paper": (EventDST, "bert", {"layout": "full_history", "belief_share": 0.0, "decoding": "hard"}),
+    "described": (DescribedEventDST, "bert", {"frozen_layers": 1, "train_word_embeddings": False}),
     "nsr": (NSRGraph, "bert", {"graph_size": 48}),
     "nsr_paper": (NSRGraph, "gpt2", {"graph_size": 48, "layout": "window", "copy": False}),
 }

@@ -37,6 +37,10 @@ class Corpus(ABC):
     def files(self, split: Split) -> list[Path]:
         """Return every file on which a split's dialogues depend, after downloading the corpus if it is missing."""
 
+    def rewordings(self) -> list[Schema]:
+        """Return the training schema in other words, with its services and slots in the same order."""
+        return []
+
     def scorer(self, split: Split, protocol: str | None = None) -> Scorer:
         """Return the scorer of a split. A service counts as seen if the training schema has it."""
         seen = [service.name for service in self.schema("train").services]

@@ -10,9 +10,12 @@ import yaml
 
 from dst.errors import DstError, did_you_mean
 from dst.files import open_text
-from dst.schema import Event, Schema, Service, Slot
+from dst.schema import TRUTH_VALUES, Event, Schema, Service, Slot
 
 MULTIWOZ = Path(__file__).with_name("multiwoz.yaml")
+MAX_SLOTS = 2000
+MAX_VALUES = 1000
+"""The most values that one slot may list."""
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -33,7 +36,7 @@ def read_schema(path: str | Path) -> Schema:
         else:
             document = yaml.load(text, _TextLoader)
         return _parse(_short_form(document) if isinstance(document, list) else document)
-    except (DstError, json.JSONDecodeError, yaml.YAMLError) as error:
+    except (DstError, json.JSONDecodeError, yaml.YAMLError, RecursionError) as error:
         raise DstError(f"{path}: {error}") from None
 
 
@@ -62,27 +65,33 @@ def _short_form(services: list[Any]) -> dict[str, Any]:
 
 
 def _short_service(service: dict[str, Any]) -> dict[str, Any]:
-    prefix = f"{service['service_name']}-"
+    prefix, intents = f"{service['service_name']}-", service.get("intents", ())
+
+    def named(intent: dict[str, Any], *kinds: str) -> list[str]:
+        return [name.removeprefix(prefix) for kind in kinds for name in intent.get(f"{kind}_slots", ())]
+
+    events = {
+        intent["name"]: {
+            "description": intent.get("description"),
+            "slots": named(intent, "required", "optional"),
+            "required": named(intent, "required"),
+            "transactional": intent.get("is_transactional"),
+        }
+        for intent in intents
+    }
+    results = {name for intent in intents for name in named(intent, "result")}
+    results -= {name for event in events.values() for name in event["slots"]}
     slots = [
         (
-            slot["name"].removeprefix(prefix),
+            name := slot["name"].removeprefix(prefix),
             {
                 "description": slot.get("description"),
                 "values": slot.get("possible_values") if slot.get("is_categorical") in (True, "true") else None,
+                "result_only": name in results,
             },
         )
         for slot in service["slots"]
     ]
-    events = {
-        intent["name"]: {
-            "description": intent.get("description"),
-            "slots": [
-                name.removeprefix(prefix)
-                for name in (*intent.get("required_slots", ()), *intent.get("optional_slots", ()))
-            ],
-        }
-        for intent in service.get("intents", ())
-    }
     return {"description": service.get("description"), "slots": _without_repeats(slots), "events": events}
 
 
@@ -90,7 +99,9 @@ def _parse(document: Any) -> Schema:
     services = tuple(_service(name, body) for name, body in _mapping(document, "the schema").items())
     if not services:
         raise DstError("the schema has no service. Give at least one, with its slots.")
-    _without_repeats([(slot.name, slot) for service in services for slot in service.slots])
+    slots = _without_repeats([(slot.name, slot) for service in services for slot in service.slots])
+    if len(slots) > MAX_SLOTS:
+        raise DstError(f"the schema has {len(slots):,} slots, and the limit is {MAX_SLOTS:,}. Split it by service.")
     return Schema(services)
 
 
@@ -110,27 +121,39 @@ def _service(name: str, body: Any) -> Service:
 def _slot(service: str, short_name: str, body: Any) -> Slot:
     name = f"{service}-{short_name}"
     body = {"description": body} if isinstance(body, str) else body
-    fields = _fields(body, f"slot {name!r}", ("description", "values", "common_values", "relation"))
+    fields = _fields(body, f"slot {name!r}", ("description", "values", "common_values", "relation", "result_only"))
     if fields.get("values") and fields.get("common_values"):
         raise DstError(f"slot {name!r} has both 'values' (the only ones) and 'common_values' (some). Keep one.")
+    values = _texts(fields.get("values") or fields.get("common_values"), f"the values of {name!r}")
+    if len(values) > MAX_VALUES:
+        raise DstError(
+            f"slot {name!r} lists {len(values):,} values, and the limit is {MAX_VALUES:,}. "
+            "Leave them out, and its value is read from the text."
+        )
     return Slot(
         name,
         service,
         description=_text(fields.get("description") or short_name, f"the description of {name!r}"),
-        values=_texts(fields.get("values") or fields.get("common_values"), f"the values of {name!r}"),
+        values=values,
         categorical=bool(fields.get("values")),
         relation=_text(fields.get("relation") or "", f"the relation of {name!r}") or None,
+        result_only=bool(_flag(fields.get("result_only"), f"'result_only' of {name!r}")),
     )
 
 
 def _event(service: str, known: Collection[str], short_name: str, body: Any) -> Event:
     name = f"{short_name}-{service}"
-    fields = _fields(body, f"event {name!r}", ("description", "slots"))
-    slots = tuple(f"{service}-{slot}" for slot in _texts(fields.get("slots"), f"the slots of event {name!r}"))
-    for slot in slots:
+    body = {"description": body} if isinstance(body, str) else body
+    fields = _fields(body, f"event {name!r}", ("description", "slots", "required", "transactional"))
+    listed, required = (
+        tuple(f"{service}-{slot}" for slot in _texts(fields.get(key), f"{key!r} of event {name!r}"))
+        for key in ("slots", "required")
+    )
+    for slot in (slots := tuple(dict.fromkeys((*listed, *required)))):
         if slot not in known:
             raise DstError(f"event {name!r} lists {slot!r}, which is no slot.{did_you_mean(slot, known)}")
-    return Event(name, _text(fields.get("description") or short_name, f"the description of {name!r}"), slots)
+    description = _text(fields.get("description") or short_name, f"the description of {name!r}")
+    return Event(name, description, slots, required, _flag(fields.get("transactional"), f"'transactional' of {name!r}"))
 
 
 def _mapping(value: Any, place: str) -> dict[str, Any]:
@@ -151,6 +174,13 @@ def _text(value: Any, place: str) -> str:
     if not isinstance(value, str | bool):
         raise DstError(f"{place} must be text.")
     return value.strip() if isinstance(value, str) else json.dumps(value)
+
+
+def _flag(value: Any, place: str) -> bool | None:
+    text = _text("" if value is None else value, place).lower()
+    if text and text not in TRUTH_VALUES:
+        raise DstError(f"{place} is {text!r}. Give true or false.")
+    return TRUTH_VALUES.get(text)
 
 
 def _texts(values: Any, place: str) -> tuple[str, ...]:

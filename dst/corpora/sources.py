@@ -7,7 +7,7 @@ from typing import NamedTuple, cast, get_args
 from dst.corpora.corpus import Corpus, Split, read_labelled
 from dst.corpora.multiwoz import VERSIONS, MultiWOZ
 from dst.corpora.schema_file import find_schema
-from dst.corpora.sgd import SGD
+from dst.corpora.sgd import SGD, WORDINGS
 from dst.corpora.synthetic import Synthetic
 from dst.dialogue import Dialogue
 from dst.errors import DstError, did_you_mean
@@ -34,7 +34,11 @@ def find_source(source: str, root: str | None = None) -> Path | CorpusSplit:
     if Path(source).exists() and not Path(source).is_dir():
         return Path(source)
     folder = data_root(root)
-    corpora = [*(MultiWOZ(folder, version) for version in VERSIONS), SGD(folder), Synthetic()]
+    corpora = [
+        *(MultiWOZ(folder, version) for version in VERSIONS),
+        *(SGD(folder, wording) for wording in (None, *WORDINGS)),
+        Synthetic(),
+    ]
     splits = {
         f"{corpus.name}/{split}": CorpusSplit(corpus, cast(Split, split))
         for corpus in corpora

@@ -45,6 +45,7 @@ class DialogueDataModule(LightningDataModule):
         vary: The share of training dialogues that an epoch sees with invented names, restyled times and fewer replies.
         terse: The share of training dialogues whose first turn also starts a short dialogue of terse answers.
         editions: With `vary` or `terse`, how many versions of the training set there are. Epochs take them in turn.
+        hide_services: In evaluation, load all of a dialogue's services and tell the tracker none of a turn's.
         protocol: How to score: multiwoz, sgd or exact. By default, as the corpus is usually scored.
         seed: Decides which dialogues `train_fraction` keeps, how they vary, and the order of batches.
         num_workers: Processes that prepare training batches. On a CPU they compete with the model, so leave 0.
@@ -60,6 +61,7 @@ class DialogueDataModule(LightningDataModule):
         vary: float = 0.0,
         terse: float = 0.0,
         editions: int = 6,
+        hide_services: bool = False,
         protocol: str | None = None,
         seed: int = 0,
         num_workers: int = 0,
@@ -157,7 +159,8 @@ class DialogueDataModule(LightningDataModule):
         """Give each rank its share of the batches, without the padding that would count some dialogues twice."""
         dialogues = self.dialogues(split)
         sizes = [sum(len(turn.system) + len(turn.user) for turn in dialogue.turns) for dialogue in dialogues]
-        order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+        loaded = [sorted(dialogue.services) * self.hparams["hide_services"] for dialogue in dialogues]
+        order = sorted(range(len(sizes)), key=lambda index: (loaded[index], -sizes[index]))
         step, (rank, world_size) = self.hparams["eval_dialogues"], self._shard
         batches = [order[start : start + step] for start in range(0, len(order), step)]
         return DataLoader(dialogues, batch_sampler=batches[rank::world_size], collate_fn=list)  # type: ignore[arg-type]
@@ -204,11 +207,19 @@ class MultiWOZDataModule(DialogueDataModule):
 
 
 class SGDDataModule(DialogueDataModule):
-    """The Schema-Guided Dialogue corpus, downloaded if it is missing."""
+    """The Schema-Guided Dialogue corpus, downloaded if it is missing.
+
+    Args:
+        wording: v1 to v5: take the names and descriptions of that version of SGD-X.
+    """
+
+    def __init__(self, wording: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._corpus = SGD(self.root, wording)
 
     @property
     def corpus(self) -> Corpus:
-        return SGD(self.root)
+        return self._corpus
 
 
 class SyntheticDataModule(DialogueDataModule):

@@ -27,6 +27,8 @@ class Engine:
         self._lock = Lock()
         self.schema = network.checked_schema(schema)
         self.lexicon = replace(network.lexicon, schema=self.schema)
+        with autocast(device, precision):
+            network.prepare(self.schema)
 
     def new_history(self) -> History:
         """Return an empty conversation."""

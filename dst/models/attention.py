@@ -40,7 +40,13 @@ class TokenBuffer:
                 self._buffer[..., :start, :] = old[..., :start, :]
         self._buffer[..., start:stop, :] = new
         self._length = stop
-        return self._buffer[..., :stop, :]
+        return self.tokens
+
+    @property
+    def tokens(self) -> Tensor:
+        """All tokens so far."""
+        assert self._buffer is not None
+        return self._buffer[..., : self._length, :]
 
 
 @dataclass

@@ -10,12 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dst.data.batching import bucket
 from dst.models.attention import KeyValueCache, bands
 from dst.models.backbone import first_position
 from dst.models.layout import Row, Sequences, stack
 from dst.models.tokens import Tokens, TurnTokenizer
 
 _STEEPEST, _FLATTEST = 4.0, 0.25
+_SENTENCE_TOKENS = 4096
 
 
 class DialogueEncoder(nn.Module):
@@ -51,20 +53,28 @@ class DialogueEncoder(nn.Module):
 
     def forward(self, batch: Sequences, cache: KeyValueCache | None = None) -> Tensor:
         """Return [S, L, D]. With a cache, the batch continues the tokens in it, and is added to them."""
+        return self.backbone(
+            inputs_embeds=self.words(batch.ids) + self._speaker_vectors(batch),
+            position_ids=batch.positions + self._first_position,
+            **self._attention(batch, self.slopes, cache),
+        ).last_hidden_state
+
+    def _speaker_vectors(self, batch: Sequences) -> Tensor:
+        """A product, since indexing would sum the speakers' gradient in no fixed order."""
+        return torch.lerp(self.speakers[0], self.speakers[1], batch.speakers[..., None].to(self.speakers.dtype))
+
+    def _attention(self, batch: Sequences, slopes: Tensor, cache: KeyValueCache | None = None) -> dict[str, Any]:
+        """Return the arguments that the layers hand on to our kernel."""
         keys = batch.blocks
         if cache is not None:
             keys = cache.blocks = keys if cache.blocks is None else torch.cat([cache.blocks, keys], dim=1)
-        embedded = self.words(batch.ids)
-        # A product, since indexing would sum the speakers' gradient in no fixed order.
-        speakers = torch.lerp(self.speakers[0], self.speakers[1], batch.speakers[..., None].to(self.speakers.dtype))
-        biases = bands(batch.blocks, keys, self.slopes.to(compute_dtype(self.slopes)))
-        return self.backbone(
-            inputs_embeds=embedded + speakers,
-            position_ids=batch.positions + self._first_position,
-            attention_mask=biases[0],  # Any 4-D mask stops the model from making its own.
-            turn_bands=biases,
-            turn_cache=cache,
-        ).last_hidden_state
+        biases = bands(batch.blocks, keys, slopes.to(compute_dtype(slopes)))
+        # Any 4-D mask stops the model from making its own.
+        return {"attention_mask": biases[0], "turn_bands": biases, "turn_cache": cache}
+
+    def _as_pretrained(self, batch: Sequences) -> Tensor:
+        """Encode text that is no dialogue. It is asked for before training, or of a frozen copy."""
+        return self(batch)
 
     @torch.no_grad()
     def embed_words(self, tokenizer: TurnTokenizer, phrases: Sequence[str]) -> Tensor:
@@ -81,12 +91,14 @@ class DialogueEncoder(nn.Module):
         for sentence in sentences:
             ids = np.array([tokenizer.cls, *tokenizer.phrase_ids(sentence)[: tokenizer.window - 2], tokenizer.sep])
             rows.append(Row(Tokens(ids, *np.zeros((3, len(ids)), dtype=np.int64)), first=0))
-        batch = stack("one_pass", rows).to(self.speakers.device)
-        training = self.training
-        hidden = self.eval()(batch)
+        vectors, training = self.speakers.new_empty((len(rows), self.size)), self.training
+        self.eval()
+        for group in bucket([len(row.tokens.ids) for row in rows], _SENTENCE_TOKENS):
+            batch = stack("one_pass", [rows[index] for index in group]).to(vectors.device)
+            real = (batch.blocks == 0)[..., None]
+            vectors[group] = (self._as_pretrained(batch).float() * real).sum(1) / real.sum(1)
         self.train(training)
-        real = (batch.blocks == 0)[..., None]
-        return (hidden * real).sum(1) / real.sum(1)
+        return vectors
 
 
 def compute_dtype(like: Tensor) -> torch.dtype:

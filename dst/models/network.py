@@ -19,7 +19,11 @@ from dst.models.tokens import TurnTokenizer
 from dst.schema import Schema
 from dst.text.lexicon import Lexicon
 
-_NETWORKS = {"EventDST": ("event_dst", "EventNetwork"), "NSRGraph": ("nsr_graph", "NSRNetwork")}
+_NETWORKS = {
+    "EventDST": ("event_dst", "EventNetwork"),
+    "DescribedEventDST": ("event_dst.described", "DescribedNetwork"),
+    "NSRGraph": ("nsr_graph", "NSRNetwork"),
+}
 
 
 class Network(nn.Module):
@@ -54,8 +58,11 @@ class Network(nn.Module):
         self.lexicon = lexicon
         self.sizes = dict(sizes or {})
         """Any sizes of layers that the settings and the lexicon do not give."""
-        self.encoder = DialogueEncoder(backbone, settings["encoder_dropout"], recency=self.layout == "one_pass")
+        self.encoder = self._make_encoder(backbone)
         self.encoder.words.requires_grad_(settings["train_word_embeddings"])
+
+    def _make_encoder(self, backbone: nn.Module) -> DialogueEncoder:
+        return DialogueEncoder(backbone, self.settings["encoder_dropout"], recency=self.layout == "one_pass")
 
     @classmethod
     def pretrained(cls, settings: Mapping[str, Any], lexicon: Lexicon) -> Self:
@@ -115,6 +122,9 @@ class Network(nn.Module):
         """
         raise NotImplementedError
 
+    def prepare(self, schema: Schema) -> None:
+        """Do now the work on a schema that its first turn would otherwise wait for."""
+
     def checked_schema(self, schema: Schema | None) -> Schema:
         """Return the schema to track, refusing one that this network cannot."""
         trained = self.lexicon.schema
@@ -124,7 +134,7 @@ class Network(nn.Module):
             services = ", ".join(service.name for service in trained.services)
             raise DstError(
                 f"This model tracks only the slots that it was trained on, of {services}. "
-                "Leave the schema out, or train a model for it."
+                "Leave the schema out, or take the model 'schema', which tracks any."
             )
         return trained
 

@@ -33,7 +33,7 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
 
 
 def freeze(network: _Module, device: torch.device, precision: Precision) -> _Module:
-    """Make a network ready for inference on a device, preparing its trained linear layers once for all turns."""
+    """Make a network ready for inference on a device, preparing its linear layers once for all turns."""
     if precision not in _DTYPES:
         raise DstError(f"There is no precision {precision!r}. Choose one of {', '.join(_DTYPES)}.")
     network.to(device)
@@ -42,9 +42,9 @@ def freeze(network: _Module, device: torch.device, precision: Precision) -> _Mod
         and torch.backends.mkldnn.is_available()
         and precision in ("32-true", default_precision("cpu"))
     )
-    for parent in list(network.modules()):
+    for path, parent in list(network.named_modules()):
         for name, child in list(parent.named_children()):
-            if isinstance(child, nn.Linear) and child.weight.requires_grad:
+            if isinstance(child, nn.Linear) and "frozen" not in path.split("."):  # A frozen copy reads only schemas.
                 child.to(_DTYPES[precision]).requires_grad_(False)
                 if packs:
                     setattr(parent, name, _PackedLinear(child))

@@ -1,4 +1,4 @@
-"""Which slots a turn may change, where it names its services."""
+"""Which services a turn is about, where it names them."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,16 @@ from dst.dialogue import Turn
 from dst.errors import DstError, did_you_mean
 from dst.schema import Schema
 
+UNTOLD, NOT_ABOUT, ABOUT = -1, 0, 1
 
-def mutable_slots(schema: Schema, turns: Sequence[Turn]) -> np.ndarray:
-    """Return [turns, slots]: true for the slots of a turn's services, or for all if it names none."""
-    mutable = np.ones((len(turns), len(schema.slots)), dtype=bool)
-    for row, turn in zip(mutable, turns, strict=True):
+
+def service_marks(schema: Schema, turns: Sequence[Turn]) -> np.ndarray:
+    """Return [turns, services]: whether a turn is about a service, or `UNTOLD` throughout if it names none."""
+    marks = np.full((len(turns), len(schema.services)), UNTOLD)
+    for row, turn in zip(marks, turns, strict=True):
         if turn.services is not None:
-            row[:] = [slot.service in turn.services for slot in schema.slots.values()]
-    return mutable
+            row[:] = [service.name in turn.services for service in schema.services]
+    return marks
 
 
 def check_services(schema: Schema, turn: Turn, place: str = "") -> None:

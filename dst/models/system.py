@@ -1,6 +1,7 @@
 """What every system shares as a LightningModule: building, checkpoints, the optimiser and evaluation."""
 
 from functools import partial
+from itertools import groupby
 from typing import Any, ClassVar, Self
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 
 from dst.corpora.corpus import Split
 from dst.data.modules import DialogueDataModule
-from dst.dialogue import Dialogue
+from dst.dialogue import Dialogue, Turn
 from dst.errors import DstError
 from dst.metrics import AllScores
 from dst.models.belief import Beliefs, best_values
@@ -161,7 +162,8 @@ class System(LightningModule):
         self._start_scoring("test")
 
     def validation_step(self, batch: list[Dialogue], batch_idx: int) -> Any:
-        tracked = self.predict_step(batch, batch_idx)
+        hidden = self._data.hparams["hide_services"]
+        tracked = self._track_without_services(batch) if hidden else self.predict_step(batch, batch_idx)
         for dialogue, turns in zip(batch, tracked, strict=True):
             states = [{slot: value.label for slot, value in best_values(beliefs).items()} for beliefs in turns]
             self._metrics["all"].update(states, dialogue)
@@ -185,6 +187,15 @@ class System(LightningModule):
         if not isinstance(data, DialogueDataModule):
             raise DstError("Give the Trainer one of the DataModules of dst.data, as datamodule=...")
         return data
+
+    def _track_without_services(self, dialogues: list[Dialogue]) -> list[list[Beliefs]]:
+        """Track each dialogue under a schema of just its own services, with none named at any turn."""
+        assert self.schema is not None
+        tracked: list[list[Beliefs]] = []
+        for services, group in groupby(dialogues, lambda dialogue: dialogue.services):
+            unnamed = [Dialogue(d.id, tuple(Turn(turn.user, turn.system) for turn in d.turns)) for d in group]
+            tracked += self.network.track(unnamed, self.schema.only(services) if services else self.schema)
+        return tracked
 
     def _start_scoring(self, split: Split) -> None:
         if not self.is_built:

@@ -20,6 +20,7 @@ RECALL = "slot_recall"
 F1 = "slot_f1"
 TURN_ACCURACY = "turn_accuracy"
 CHANGE_DETECTION = "change_detection"
+_SGD_PARTS = ("seen", "unseen", "single_service", "multi_service")
 _SIZES = ("1", "2", "3", "4+")
 
 
@@ -65,7 +66,7 @@ class Scorer:
         """The name of every figure that is a mean credit."""
         return [
             JGA,
-            *([f"{JGA}_seen", f"{JGA}_unseen"] if self.protocol == "sgd" else []),
+            *(f"{JGA}_{part}" for part in _SGD_PARTS if self.protocol == "sgd"),
             PRECISION,
             RECALL,
             TURN_ACCURACY,
@@ -96,14 +97,17 @@ class Scorer:
                     )
         return compared
 
-    def joint_goal(self, turns: Iterable[Compared]) -> Credits:
+    def joint_goal(self, turns: Sequence[Compared]) -> Credits:
         """Credit each turn, or under `sgd` each frame, whose whole state is right."""
+        services = {name for compared in turns for name in compared.turn.services or ()}
         for turn, predicted, gold in turns:
             for service, slots in self._rules.units(predicted, gold, turn):
                 credit = self._rules.joint_credit(slots, predicted, gold)
                 yield JGA, credit
                 if service is not None and self.seen is not None:
                     yield f"{JGA}_{'seen' if service in self.seen else 'unseen'}", credit
+                if service is not None and services:
+                    yield f"{JGA}_{'multi' if len(services) > 1 else 'single'}_service", credit
 
     def slot_values(self, turns: Iterable[Compared]) -> Credits:
         """Credit each predicted value (precision) and each gold value (recall) that the other side has."""

@@ -29,6 +29,8 @@ _LABELS = {
     JGA: "Joint goal accuracy",
     f"{JGA}_seen": "  seen services",
     f"{JGA}_unseen": "  unseen services",
+    f"{JGA}_single_service": "  dialogues with one service",
+    f"{JGA}_multi_service": "  dialogues with several",
     PRECISION: "  precision",
     RECALL: "  recall",
     TURN_ACCURACY: "Turn accuracy",

@@ -114,7 +114,7 @@ class Lexicon:
             key = self._snap(key)
         if self.schema.slots[slot].values:
             for value in self.listed_values(slot):
-                if value.key == key:
+                if phrase_key(value.text) == key:
                     return value
         typed = " ".join(typed.split())
         label, text = self.spellings.get(key, (typed, typed))

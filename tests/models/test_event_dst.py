@@ -11,7 +11,7 @@ from dst.dialogue import Dialogue, Operation, Turn
 from dst.errors import DstError
 from dst.models.belief import Hypothesis, revise
 from dst.models.event_dst.decoder import Decoder, Proposal
-from dst.models.event_dst.heads import Pointers, Prediction
+from dst.models.event_dst.heads import FactoredPointers, Prediction
 from dst.models.event_dst.losses import alignment_loss, belief_log_probs, tracking_losses
 from dst.models.event_dst.modules import EventBias, EventInference, GatedFusion, SlotInteraction
 from dst.models.layout import Row
@@ -86,11 +86,11 @@ def test_equations_8_and_11_as_the_network_joins_them(build, dialogues):
 def test_equation_12_counts_every_mention_and_skips_what_is_not_there(build, text, words, mentions):
     network = build().network
     batch = tiny.batch_of(network, [Dialogue("d", (Turn(text, "", {"pizza-topping": "ham"}),))])
-    real = network(batch.sequences, batch.mutable)
+    real = network(batch.sequences, batch.about)
     uniform = Prediction(
         torch.full_like(real.operations, log(1 / 4)),
         torch.zeros_like(real.choices),
-        Pointers(0 * real.pointers.queries, real.pointers.keys, real.pointers.bias),
+        FactoredPointers(0 * real.pointers.queries, real.pointers.keys, real.pointers.bias),
         None,
     )
     terms = tracking_losses(uniform, batch.targets, batch.sequences)

@@ -12,9 +12,8 @@ from torch.nn import functional
 
 from dst.dialogue import Operation
 from dst.errors import DstError, did_you_mean
-from dst.models.attention import IMPOSSIBLE
 from dst.models.belief import Belief, Beliefs, Hypothesis, revise
-from dst.models.event_dst.heads import Prediction
+from dst.models.event_dst.heads import Prediction, span_edges
 from dst.models.layout import Row, Sequences
 from dst.text.lexicon import NO_PREFERENCE, Lexicon
 from dst.text.mentions import Said
@@ -89,7 +88,7 @@ class Decoder:
         edges = prediction.pointers.log_probs(slots)[moving.take_along_dim(slots, dim=2)]
         where = moving.nonzero()
         utterances = (2 * batch.turns + batch.speakers)[where[:, 0]]
-        possible = prediction.pointers.bias[where[:, 0], where[:, 1]] > IMPOSSIBLE / 2
+        possible = span_edges(batch)[where[:, 0], where[:, 1]]
         columns = (
             where,
             operations[moving],
@@ -151,17 +150,24 @@ class Decoder:
         return revise(None, 0.0, weighed), lost
 
     def _values(self, proposal: Proposal, row: Row, said: Said) -> Iterator[Hypothesis]:
+        """Yield an update's values. Words that are not in a categorical slot's list stand for one that is.
+
+        A number does not: 12 is not the nearest of 1 to 6.
+        """
         span_probability, *listed = proposal.choices
         least = _NEGLIGIBLE / max(proposal.operations[Operation.UPDATE], _NEGLIGIBLE)
-        for value, probability in zip(self._listed[proposal.slot], listed, strict=False):
-            if probability > least:
-                yield Hypothesis(value, probability)
-        slot = self._slots[proposal.slot]
+        slot, unlisted = self._slots[proposal.slot], 0.0
         for probability, first, last in proposal.spans:
             if probability * span_probability > least:
                 value, mention = self._lexicon.read_mention(slot, said, row.tokens.mention(first, last))
-                if value.key:
+                if self._lexicon.schema.slots[slot].categorical and value not in self._listed[proposal.slot]:
+                    unlisted += 0.0 if value.key.isdigit() else probability * span_probability
+                elif value.key:
                     yield Hypothesis(value, probability * span_probability, mention)
+        scale = 1 + unlisted / (sum(listed) or 1)
+        for value, probability in zip(self._listed[proposal.slot], listed, strict=False):
+            if probability * scale > least:
+                yield Hypothesis(value, probability * scale)
 
 
 def best_spans(edges: Tensor, possible: Tensor, utterances: Tensor) -> tuple[Tensor, Tensor, Tensor]:

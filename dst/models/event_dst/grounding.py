@@ -1,10 +1,13 @@
-"""Grounding: every parameter that is tied to a slot. The rest of the network serves any list of slots.
+"""Grounding: what the heads know of the slots. Every parameter that is tied to a slot is here.
 
 Shapes: N slots, V the longest list of values, U distinct values, D the hidden size, E the event size.
 """
 
 import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,7 +15,26 @@ from dst.models.encoder import DialogueEncoder
 from dst.models.event_dst.modules import EventBias
 from dst.models.layout import pad
 from dst.models.tokens import TurnTokenizer
-from dst.schema import Schema
+from dst.schema import Schema, Slot
+
+
+class Grounding(NamedTuple):
+    """The slots as the heads read them. Leading dimensions, if any, are those of the turns."""
+
+    queries: Tensor  # [..., N, D]
+    values: Tensor  # [U, D]
+    value_ids: Tensor  # [..., N, V] rows of `values`
+    choices: Tensor  # [..., N, 1 + V] whether a slot can take a span, and each place in its list
+    bias: Callable[[Tensor], Tensor] | None
+    """Equation 5: maps events [..., E] to [..., N, N]."""
+
+
+def value_table(slots: Sequence[Slot], takes_span: Callable[[Slot], bool]) -> tuple[list[str], Tensor, Tensor]:
+    """Return the distinct listed values, and a grounding's `value_ids` and `choices`."""
+    rows = {value: row for row, value in enumerate(dict.fromkeys(value for slot in slots for value in slot.values))}
+    ids = pad([np.array([rows[value] for value in slot.values], dtype=np.int64) for slot in slots], -1)
+    spans = torch.tensor([[takes_span(slot)] for slot in slots])
+    return list(rows), ids.clamp(min=0), torch.cat([spans, ids >= 0], dim=1)
 
 
 class LearnedSlots(nn.Module):
@@ -27,8 +49,8 @@ class LearnedSlots(nn.Module):
         event_size: The size of an event, or None without the structure module.
     """
 
-    value_ids: Tensor  # [N, V] rows of `values`
-    choices: Tensor  # [N, 1 + V] whether a slot can take a span, and each place in its list
+    value_ids: Tensor
+    choices: Tensor
 
     def __init__(
         self, schema: Schema, encoder: DialogueEncoder, tokenizer: TurnTokenizer, event_size: int | None
@@ -36,15 +58,18 @@ class LearnedSlots(nn.Module):
         super().__init__()
         slots = list(schema.slots.values())
         names = [f"{re.sub(r'[-_]', ' ', slot.name)} {slot.description}" for slot in slots]
-        values = {value: row for row, value in enumerate(dict.fromkeys(v for slot in slots for v in slot.values))}
-        self.queries = nn.Parameter(encoder.embed_words(tokenizer, names))  # [N, D]
-        self.values = nn.Parameter(encoder.embed_words(tokenizer, list(values)))  # [U, D]
+        values, value_ids, choices = value_table(slots, self.takes_span)
+        self.queries = nn.Parameter(encoder.embed_words(tokenizer, names))
+        self.values = nn.Parameter(encoder.embed_words(tokenizer, values))
         self.bias = EventBias(event_size, len(slots)) if event_size else None
-        ids = pad([torch.tensor([values[v] for v in slot.values], dtype=torch.int64).numpy() for slot in slots], -1)
-        takes_span = torch.tensor([[not slot.categorical] for slot in slots])
-        self.register_buffer("value_ids", ids.clamp(min=0), persistent=False)
-        self.register_buffer("choices", torch.cat([takes_span, ids >= 0], dim=1), persistent=False)
+        self.register_buffer("value_ids", value_ids, persistent=False)
+        self.register_buffer("choices", choices, persistent=False)
 
-    def value_vectors(self) -> Tensor:
-        """Return each slot's listed values, [N, V, D]."""
-        return nn.functional.embedding(self.value_ids, self.values)
+    @staticmethod
+    def takes_span(slot: Slot) -> bool:
+        """Return whether a slot's value may be pointed at."""
+        return not slot.categorical
+
+    def forward(self) -> Grounding:
+        """Return the grounding, which is the same at every turn."""
+        return Grounding(self.queries, self.values, self.value_ids, self.choices, self.bias)

@@ -5,14 +5,14 @@ E the event size, P the size of a pointer.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
 from dst.dialogue import Operation
 from dst.models.attention import IMPOSSIBLE, MAX_DISTANCE
-from dst.models.event_dst.grounding import LearnedSlots
+from dst.models.event_dst.grounding import Grounding
 from dst.models.event_dst.modules import EventInference, GatedFusion, SlotInteraction
 from dst.models.layout import Sequences
 from dst.models.query_attention import QueryAttention
@@ -20,15 +20,21 @@ from dst.models.query_attention import QueryAttention
 _POINTER_SIZE = 128
 
 
-class Pointers(NamedTuple):
-    """Where values start and end, left as factors: only a few slots at a turn ever need their product."""
+class Pointers(Protocol):
+    """Where values start and end."""
+
+    def log_probs(self, slots: Tensor) -> Tensor:
+        """Return the log-probabilities of start and end for slots [S, T, n] of each turn: [S, T, n, 2, L]."""
+
+
+class FactoredPointers(NamedTuple):
+    """Pointers left as factors: only a few slots at a turn ever need their product."""
 
     queries: Tensor  # [S, T, N, 2, P]
     keys: Tensor  # [S, L, 2, P]
     bias: Tensor  # [S, T, 2, L] recency, and IMPOSSIBLE where a value cannot start or end
 
     def log_probs(self, slots: Tensor) -> Tensor:
-        """Return the log-probabilities of start and end for slots [S, T, n] of each turn: [S, T, n, 2, L]."""
         queries = self.queries.take_along_dim(slots[..., None, None], dim=2)
         scores = torch.einsum("stnep,slep->stnel", queries, self.keys).float()
         return (scores + self.bias[:, :, None]).log_softmax(-1)
@@ -43,6 +49,12 @@ class Prediction(NamedTuple):
     events: Tensor | None  # [S, T, E]
 
 
+def span_edges(batch: Sequences) -> Tensor:
+    """Return where, in the history so far, a value can start and end: [S, T, 2, L]."""
+    said = batch.readout_turns[:, :, None] >= batch.turns[:, None, :]
+    return said[:, :, None] & torch.stack([batch.opens, batch.closes], dim=1)[:, None]
+
+
 class SpanHead(nn.Module):
     """Scores each token as the start and as the end of a slot's value, from r_text and the token's vector."""
 
@@ -55,12 +67,11 @@ class SpanHead(nn.Module):
     def forward(self, text: Tensor, keys: Tensor, batch: Sequences) -> Pointers:
         """Map r_text [S, T, N, D] and the tokens' keys [S, L, 2P] to pointers into the history so far."""
         distance = batch.readout_turns[:, :, None] - batch.turns[:, None, :]
-        allowed = (distance >= 0)[:, :, None] & torch.stack([batch.opens, batch.closes], dim=1)[:, None]
         recency = nn.functional.embedding(distance.clamp(0, MAX_DISTANCE), self.recency[:, None]).mT
-        return Pointers(
+        return FactoredPointers(
             self.query(text).unflatten(-1, (2, -1)) * _POINTER_SIZE**-0.5,
             keys.unflatten(-1, (2, -1)),
-            torch.where(allowed, recency, IMPOSSIBLE),
+            torch.where(span_edges(batch), recency, IMPOSSIBLE),
         )
 
 
@@ -68,7 +79,7 @@ class EventHeads(nn.Module):
     """Sections 3.2 to 3.4 of the paper, at every turn that a sequence reads out.
 
     Args:
-        slots: The grounding.
+        slots: The module that grounds the slots.
         size: The encoder's hidden size.
         slopes: One recency slope for each head of the slots' attention.
         latent_size: K.
@@ -78,7 +89,7 @@ class EventHeads(nn.Module):
 
     def __init__(
         self,
-        slots: LearnedSlots,
+        slots: nn.Module,
         size: int,
         slopes: Sequence[float],
         latent_size: int,
@@ -86,7 +97,7 @@ class EventHeads(nn.Module):
         dropout: float,
     ) -> None:
         super().__init__()
-        self.slots = slots
+        self.slots: Any = slots
         self.context = nn.Linear(size, size)
         self.attention = QueryAttention(size, size, slopes)
         self.evidence_norm = nn.LayerNorm(size)
@@ -111,25 +122,26 @@ class EventHeads(nn.Module):
         """Return all that the heads need of each token, [S, L, 2D + 2P]. A live conversation keeps it."""
         return torch.cat([self.attention.project(hidden), self.span.key(hidden)], dim=-1)
 
-    def forward(self, cls: Tensor, projected: Tensor, batch: Sequences, mutable: Tensor) -> Prediction:
+    def forward(
+        self, cls: Tensor, projected: Tensor, batch: Sequences, slots: Grounding, mutable: Tensor
+    ) -> Prediction:
         """Predict from [CLS] vectors [S, T, D] and projected tokens. A slot is carried where `mutable` is false."""
         tokens, pointer_keys = projected.split([2 * cls.shape[-1], 2 * _POINTER_SIZE], dim=-1)
-        queries = self.slots.queries + self.context(cls)[:, :, None]
+        queries = slots.queries + self.context(cls)[:, :, None]
         evidence = self.evidence_norm(queries + self.attention(queries, batch.readout_turns, tokens, batch.turns))
         hybrid = text = self.text(evidence)
         events = None
-        if self.event is not None and self.slots.bias is not None:
+        if self.event is not None and slots.bias is not None:
             events = self.event(cls)
-            hybrid = self.fusion(text, self.interaction(evidence, self.slots.bias(events)))
+            hybrid = self.fusion(text, self.interaction(evidence, slots.bias(events)))
         hybrid = evidence + hybrid
         hybrid = self.dropout(self.output_norm(hybrid + self.feed_forward(hybrid)))
 
         may_happen = mutable[..., None] | (torch.arange(len(Operation), device=mutable.device) == Operation.CARRY)
         operations = torch.where(may_happen, self.operation(hybrid).float(), IMPOSSIBLE)
-        listed = (
-            torch.einsum("stnd,nvd->stnv", self.value(hybrid), self.slots.value_vectors()) * hybrid.shape[-1] ** -0.5
-        )
-        choices = torch.where(self.slots.choices, torch.cat([self.takes_span(hybrid), listed], -1).float(), IMPOSSIBLE)
+        by_value = self.value(hybrid) @ slots.values.T * hybrid.shape[-1] ** -0.5
+        listed = by_value.gather(3, slots.value_ids.expand(*by_value.shape[:3], -1))
+        choices = torch.where(slots.choices, torch.cat([self.takes_span(hybrid), listed], -1).float(), IMPOSSIBLE)
         return Prediction(
             operations.log_softmax(-1), choices.log_softmax(-1), self.span(text, pointer_keys, batch), events
         )

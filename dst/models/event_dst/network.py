@@ -1,13 +1,15 @@
 """Event-DST's network: the encoder, the heads, the losses and the decoder put together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dst.data.batching import bucket
 from dst.dialogue import Dialogue
+from dst.models.attention import KeyValueCache
 from dst.models.backbone import load_pretrained
 from dst.models.belief import Beliefs
 from dst.models.encoder import DialogueEncoder
@@ -20,7 +22,7 @@ from dst.models.history import History
 from dst.models.incremental import Read, read_turn
 from dst.models.layout import Row, Sequences, cut, pad, stack, window_row
 from dst.models.network import Network
-from dst.models.services import mutable_slots
+from dst.models.services import NOT_ABOUT, UNTOLD, service_marks
 from dst.schema import Schema
 from dst.text.mentions import utterances
 
@@ -33,6 +35,7 @@ class EventNetwork(Network):
 
     system = "EventDST"
     prototypes: Tensor  # [events, E]
+    _service_of: Tensor  # [N]
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -41,23 +44,36 @@ class EventNetwork(Network):
         self.sizes["event"] = prototypes.shape[1]
         self.register_buffer("prototypes", prototypes)
         event_size = prototypes.shape[1] if settings["structure"] else None
-        slots = LearnedSlots(schema, self.encoder, self.tokenizer, event_size)
         self.heads = EventHeads(
-            slots,
+            self._make_slots(event_size),
             self.encoder.size,
             settings["recency_slopes"],
             settings["latent_size"],
             event_size,
             settings["dropout"],
         )
-        self.featurizer = EventFeaturizer(self.tokenizer, self.lexicon, self.layout)
-        self.decoder = Decoder(
-            self.lexicon,
-            *(
-                settings[name]
-                for name in ("decoding", "update_shift", "slot_shifts", "dontcare_shift", "surprise_weight")
-            ),
+        self.featurizer = EventFeaturizer(self.tokenizer, self.lexicon, self.layout, self.heads.slots.takes_span)
+        self.decoder = self._make_decoder(schema)
+        services = [index for index, service in enumerate(schema.services) for _ in service.slots]
+        self.register_buffer("_service_of", torch.tensor(services), persistent=False)
+
+    def _make_slots(self, event_size: int | None) -> nn.Module:
+        return LearnedSlots(self.lexicon.schema, self.encoder, self.tokenizer, event_size)
+
+    def _make_decoder(self, schema: Schema) -> Decoder:
+        settings, own = self.settings, schema is self.lexicon.schema
+        return Decoder(
+            replace(self.lexicon, schema=schema),
+            settings["decoding"],
+            settings["update_shift"],
+            {slot: shift for slot, shift in (settings["slot_shifts"] or {}).items() if own or slot in schema.slots},
+            settings["dontcare_shift"],
+            settings["surprise_weight"],
         )
+
+    def _target(self, schema: Schema | None) -> tuple[Schema, Decoder]:
+        """Return the schema to track, and its decoder."""
+        return self.lexicon.schema, self.decoder
 
     def _encode_prototypes(self) -> Tensor:
         """Encode the events' descriptions once, and centre them: raw vectors of like sentences lie close together."""
@@ -70,15 +86,32 @@ class EventNetwork(Network):
         )
         return torch.nn.functional.normalize(vectors - vectors.mean(0) if len(vectors) > 1 else vectors)
 
-    def forward(self, batch: Sequences, mutable: Tensor) -> Prediction:
-        """Predict every slot at every turn that the batch reads out."""
+    def forward(self, batch: Sequences, about: Tensor, schema: Schema | None = None) -> Prediction:
+        """Predict every slot at every turn that the batch reads out. `about` has all its turns' `service_marks`."""
         hidden = self.heads.dropout(self.encoder(batch))
-        return self.heads(batch.readout(hidden), self.heads.project(hidden), batch, mutable)
+        return self._predict(batch, batch.readout(hidden), self._project(hidden), None, about, schema)
+
+    def _project(self, hidden: Tensor) -> Tensor:
+        return self.heads.project(hidden)
+
+    def _predict(
+        self,
+        batch: Sequences,
+        cls: Tensor,
+        projected: Tensor,
+        cache: KeyValueCache | None,
+        about: Tensor,
+        schema: Schema | None,
+    ) -> Prediction:
+        about = about.take_along_dim((batch.readout_turns - batch.turns[:, :1])[..., None], dim=1)
+        return self.heads(cls, projected, batch, self.heads.slots(), (about != NOT_ABOUT)[..., self._service_of])
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
+        return self._losses(self(self.mask_tokens(batch.sequences), batch.about), batch)
+
+    def _losses(self, prediction: Prediction, batch: Batch) -> dict[str, Tensor]:
         """Return equation 11, with a share of equation 12 replaced by the belief loss, and its terms."""
         settings = self.settings
-        prediction = self(self.mask_tokens(batch.sequences), batch.mutable)
         terms = tracking_losses(prediction, batch.targets, batch.sequences)
         per_turn = settings["operation_weight"] * terms["operation"] + terms["value"]
         loss = torch.lerp(per_turn, terms["belief"], settings["belief_share"])
@@ -89,42 +122,42 @@ class EventNetwork(Network):
 
     @torch.no_grad()
     def track(self, dialogues: Sequence[Dialogue], schema: Schema | None = None) -> list[list[Beliefs]]:
-        owners, rows, mutable = [], [], []
+        schema, decoder = self._target(schema)
+        owners, rows, about = [], [], []
         for index, dialogue in enumerate(dialogues):
             for row in cut(self.layout, self.tokenizer.dialogue(dialogue), self.tokenizer.window):
                 owners.append(index)
                 rows.append(row)
-                mutable.append(mutable_slots(self.lexicon.schema, dialogue.turns[row.first : row.stop]))
+                about.append(service_marks(schema, dialogue.turns[row.tokens.turns[0] : row.stop]))
 
         proposals: dict[int, list[list[Proposal]]] = {}
         budget = _BATCH_TOKENS.get(self.device.type, _BATCH_TOKENS["cuda"])
         for group in bucket([len(row.tokens.ids) for row in rows], budget):
             batch = stack(self.layout, [rows[index] for index in group]).to(self.device)
-            prediction = self(batch, pad([mutable[index] for index in group]).to(self.device))
-            proposals.update(zip(group, self.decoder.propose(prediction, batch), strict=True))
+            prediction = self(batch, pad([about[index] for index in group], UNTOLD).to(self.device), schema)
+            proposals.update(zip(group, decoder.propose(prediction, batch), strict=True))
 
         said = [utterances(dialogue.turns) for dialogue in dialogues]
         tracked: list[list[Beliefs]] = [[] for _ in dialogues]
         for index, (owner, row) in enumerate(zip(owners, rows, strict=True)):
             turns = tracked[owner]
             for turn in proposals[index]:
-                turns.append(self.decoder.advance(turns[-1] if turns else {}, turn, row, said[owner]))
+                turns.append(decoder.advance(turns[-1] if turns else {}, turn, row, said[owner]))
         return tracked
 
     @torch.no_grad()
     def step(self, history: History, memory: Read | None, schema: Schema | None = None) -> tuple[Beliefs, Read | None]:
         window, number = history.window, len(history.turns) - 1
-        mutable = pad([mutable_slots(self.lexicon.schema, history.turns[-1:])]).to(self.device)
+        schema, decoder = self._target(schema)
+        about = pad([service_marks(schema, history.turns[window.start :])]).to(self.device)
         row: Row
         if self.layout == "one_pass":
-            memory = read_turn(
-                self.encoder, self.heads.project, history, memory if window.first < number else None, number
-            )
+            memory = read_turn(self.encoder, self._project, history, memory if window.first < number else None, number)
             row, batch = memory.row, memory.batch
-            prediction = self.heads(memory.cls, memory.projected, batch, mutable)
+            prediction = self._predict(batch, memory.cls, memory.projected, memory.cache, about, schema)
         else:
             row = window_row(self.layout, history.tokens(window.start), number)
             batch = stack(self.layout, [row], exact=True).to(self.device)
-            prediction = self(batch, mutable)
-        [[proposals]] = self.decoder.propose(prediction, batch)
-        return self.decoder.advance(history.beliefs[-1], proposals, row, history.said()), memory
+            prediction = self(batch, about)
+        [[proposals]] = decoder.propose(prediction, batch)
+        return decoder.advance(history.beliefs[-1], proposals, row, history.said()), memory

@@ -1,10 +1,11 @@
 """Event-DST as a LightningModule."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from dst.models.event_dst.decoder import Decoding
 from dst.models.event_dst.network import EventNetwork
+from dst.models.network import Network
 from dst.models.query_attention import RECENCY_SLOPES
 from dst.models.system import System
 
@@ -28,7 +29,7 @@ class EventDST(System):
         surprise_weight: In decoding, scales the odds of a value that is new to a slot which seldom takes a new one.
     """
 
-    network_class = EventNetwork
+    network_class: ClassVar[type[Network]] = EventNetwork
 
     def __init__(
         self,

@@ -16,8 +16,6 @@ from dst.models.nsr_graph.graph import SchemaGraph
 from dst.models.query_attention import RECENCY_SLOPES, QueryAttention
 from dst.models.tokens import TurnTokenizer
 
-_NODES_AT_ONCE = 128
-
 
 class NodeReader(nn.Module):
     """Encodes nodes with a frozen copy of the pretrained encoder, so that new nodes are like training's."""
@@ -33,12 +31,7 @@ class NodeReader(nn.Module):
         """Return [A, 2D]: each node's description as a sentence, beside its name's word embeddings."""
         descriptions = [node.description for node in graph.nodes]
         with torch.autocast(self.frozen.speakers.device.type, enabled=False):
-            sentences = torch.cat(
-                [
-                    self.frozen.embed_sentences(tokenizer, descriptions[start : start + _NODES_AT_ONCE])
-                    for start in range(0, len(descriptions), _NODES_AT_ONCE)
-                ]
-            )
+            sentences = self.frozen.embed_sentences(tokenizer, descriptions)
         names = self.frozen.embed_words(tokenizer, [node.name for node in graph.nodes])
         return torch.cat([nn.functional.layer_norm(sentences, sentences.shape[1:]), names], dim=1)
 

@@ -1,16 +1,18 @@
-# Event-DST on a MiniLM encoder, trained on your own schema and dialogue files.
-#   dst fit --config own_data.yaml --data.schema schema.yaml --data.train train.jsonl --data.val val.jsonl --data.test test.jsonl
+# Fine-tunes the `schema` model on your own schema and dialogue files. --data.val and --data.test are optional.
+#   dst fit --config own_data.yaml --data.schema schema.yaml --data.train train.jsonl
 model:
-  class_path: dst.models.EventDST
+  class_path: dst.models.DescribedEventDST
   init_args:
-    encoder: sentence-transformers/all-MiniLM-L6-v2
-    encoder_lr: 2.0e-4
-    head_lr: 1.0e-3
+    start_from: schema
+    encoder_lr: 1.0e-4
+    head_lr: 4.0e-4
+    description_dropout: 0.1
+    description_noise: 0.3
 data:
   class_path: dst.data.FilesDataModule
   init_args:
-    batch_tokens: 512
+    batch_tokens: 640
     vary: 0.25
 trainer:
-  max_epochs: 20
-patience: 8
+  max_epochs: 10
+patience: 10

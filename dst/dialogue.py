@@ -44,6 +44,11 @@ class Dialogue:
         """The services that its turns name."""
         return frozenset(name for turn in self.turns for name in turn.services or ())
 
+    @property
+    def wording(self) -> str:
+        """All that is said, regardless of case and spaces. Two dialogues with one wording are one dialogue."""
+        return "".join("".join(turn.system + turn.user for turn in self.turns).lower().split())
+
 
 class Operation(IntEnum):
     """What a turn does to a slot."""

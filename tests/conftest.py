@@ -126,6 +126,7 @@ def fit(dst, backbone):
     def run(config, *args, kind="bert"):
         small = ["--model.encoder", backbone(kind), "--trainer.max_epochs", 1, "--trainer.precision", "32-true"]
         small += ["--model.graph_size", 24] if "nsr" in config else []
+        small += ["--model.frozen_layers", 0] if config == "event_dst_sgd.yaml" else []
         small += ["--data.train_fraction", 0.01] if config == "demo.yaml" else []
         return Path(dst("fit", "--config", config, *small, *args).out.split()[-1]).parent
 

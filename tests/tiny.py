@@ -173,10 +173,11 @@ def write_corpora(root):
     folder = root / "dstc8-schema-guided-dialogue"
     write_frames(folder, SGD, prefixed=False)
     for split in SGD:
-        write_json(
-            folder / split / "schema.json",
-            [sgd_service("Buses_1"), sgd_service("Trains_1" if split == "train" else "Boats_1")],
-        )
+        names = ("Buses_1", "Trains_1" if split == "train" else "Boats_1")
+        write_json(folder / split / "schema.json", [sgd_service(name) for name in names])
+        for version in "123":
+            reworded = json.loads(json.dumps([sgd_service(name + version) for name in names]).replace("city", "town"))
+            write_json(folder / "sgd_x" / "data" / f"v{version}" / split / "schema.json", reworded)
     return root
 
 

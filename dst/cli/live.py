@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 def tracker_parser(command: str, description: str) -> ArgumentParser:
     """Return a parser that takes the arguments of `load_tracker`."""
     parser = ArgumentParser(prog=f"dst {command}", description=description)
-    parser.add_argument("--ckpt_path", default="multiwoz", help="a .ckpt file, an exported folder or a shipped model")
+    parser.add_argument(
+        "--ckpt_path", help="a .ckpt file, an export or a shipped model (default: schema with --schema, else multiwoz)"
+    )
     parser.add_argument("--schema", help="the schema to track, for a model that takes any")
     parser.add_argument("--precision", help="32-true or bf16-mixed (default: 32-true)")
     return parser

@@ -18,7 +18,7 @@ COMMANDS = {
     "export": ("export", "write a model as a self-contained folder"),
     "chat": ("chat", "type a conversation and watch the state change"),
     "serve": ("serve", "track conversations over HTTP"),
-    "data": ("data", "write a corpus split as a dialogue file"),
+    "data": ("data", "audit labelled dialogues, or write them as a dialogue file"),
     "demo": ("demo", "train, test and track on a small synthetic corpus"),
 }
 

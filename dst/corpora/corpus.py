@@ -7,15 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from dst.corpora.audit import unknown_names
 from dst.corpora.dialogue_file import read_dialogues
 from dst.corpora.schema_file import read_schema
 from dst.dialogue import Dialogue
-from dst.errors import DstError, did_you_mean
+from dst.digests import digest
+from dst.errors import DstError
 from dst.files import open_text
 from dst.schema import Schema
 from dst.scoring.scorer import Scorer
 
 Split: TypeAlias = Literal["train", "dev", "test"]
+_MOST_SPLIT_OFF = 500
 
 
 class Corpus(ABC):
@@ -48,30 +51,42 @@ class Corpus(ABC):
 
     def fingerprint(self, split: Split) -> str:
         """Return a digest that changes whenever the split's data does."""
-        digest = hashlib.sha256(f"{self.name}/{split}".encode())
+        content = hashlib.sha256(f"{self.name}/{split}".encode())
         for path in self.files(split):
             with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()
+                content.update(hashlib.file_digest(file, "sha256").digest())
+        return content.hexdigest()
 
 
 class OwnCorpus(Corpus):
-    """A user's schema and dialogue files."""
+    """A user's schema and dialogue files. Without a dev file, a tenth of the training dialogues stand in for it."""
 
     name = "files"
 
     def __init__(self, schema: Path, splits: Mapping[Split, Path | None]) -> None:
         self._schema = schema
         self._splits = splits
+        self.splits_off = splits["dev"] is None
 
     def schema(self, split: Split) -> Schema:
         return read_schema(self._schema)
 
-    def dialogues(self, split: Split) -> Iterator[Dialogue]:
+    def dialogues(self, split: Split) -> list[Dialogue]:
         path = self.files(split)[0]
-        return read_labelled(path, self.schema(split), need_text=True)
+        dialogues = list(read_labelled(path, self.schema(split), need_text=True))
+        if split == "test" or not self.splits_off:
+            return dialogues
+        wordings = sorted({dialogue.wording for dialogue in dialogues}, key=digest)  # Copies stay on one side.
+        if len(wordings) < 2:
+            raise DstError(f"{path} has one dialogue, and validation needs another. Add some, or give --data.val.")
+        held = set(wordings[: min(_MOST_SPLIT_OFF, max(1, round(len(wordings) / 10)))])
+        return [dialogue for dialogue in dialogues if (dialogue.wording in held) == (split == "dev")]
+
+    def fingerprint(self, split: Split) -> str:
+        return digest(super().fingerprint(split), self.splits_off)
 
     def files(self, split: Split) -> list[Path]:
+        split = "train" if split == "dev" and self.splits_off else split
         option = f"--data.{'val' if split == 'dev' else split}"
         if (path := self._splits[split]) is None:
             raise DstError(f"There is no {split} file. Give one with {option}.")
@@ -84,16 +99,8 @@ class OwnCorpus(Corpus):
 def read_labelled(path: Path, schema: Schema | None, *, need_text: bool = False) -> Iterator[Dialogue]:
     """Yield a file's gold dialogues, refusing any slot or service that the schema lacks."""
     for dialogue in read_dialogues(path, need_text=need_text, need_states=True):
-        if schema:
-            services = [service.name for service in schema.services]
-            for number, turn in enumerate(dialogue.turns, 1):
-                for kind, names, known in (("slot", turn.state, schema.slots), ("service", turn.services, services)):
-                    for name in names or ():
-                        if name not in known:
-                            raise DstError(
-                                f"{path}: dialogue {dialogue.id!r}, turn {number}: "
-                                f"the schema has no {kind} {name!r}.{did_you_mean(name, known)}"
-                            )
+        for number, message in unknown_names(dialogue, schema) if schema else ():
+            raise DstError(f"{path}: dialogue {dialogue.id!r}, turn {number}: {message}")
         yield dialogue
 
 

@@ -42,8 +42,8 @@ class MultiWOZ(Corpus):
         if split != "train":
             return splits[split]
         # Upstream repeats a few dev and test dialogues in train.
-        held_out = {_words(dialogue) for dialogue in splits["dev"] + splits["test"]}
-        return [dialogue for dialogue in splits["train"] if _words(dialogue) not in held_out]
+        held_out = {dialogue.wording for dialogue in splits["dev"] + splits["test"]}
+        return [dialogue for dialogue in splits["train"] if dialogue.wording not in held_out]
 
     def files(self, split: Split) -> list[Path]:
         names = [f"MultiWOZ_{self._version}", f"MULTIWOZ{self._version}"]
@@ -85,10 +85,6 @@ def _find(folder: Path, stem: str) -> Path:
         if (path := folder / f"{stem}{suffix}").is_file():
             return path
     raise DstError(f"There is no {stem}.json in {folder}. Put it there, or move the folder away to download it anew.")
-
-
-def _words(dialogue: Dialogue) -> str:
-    return "".join("".join(turn.system + turn.user for turn in dialogue.turns).lower().split())
 
 
 def _turns(log: list[dict[str, Any]]) -> Iterator[Turn]:

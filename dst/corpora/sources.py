@@ -29,19 +29,20 @@ class Gold(NamedTuple):
     scorer: Scorer
 
 
+def known_corpora(root: str | None = None) -> list[Corpus]:
+    """Return the corpora that have a name."""
+    folder = data_root(root)
+    multiwoz = [MultiWOZ(folder, version) for version in VERSIONS]
+    return [*multiwoz, *(SGD(folder, wording) for wording in (None, *WORDINGS)), Synthetic()]
+
+
 def find_source(source: str, root: str | None = None) -> Path | CorpusSplit:
     """Return the file or the corpus split that an argument names. A file of that name wins."""
     if Path(source).exists() and not Path(source).is_dir():
         return Path(source)
-    folder = data_root(root)
-    corpora = [
-        *(MultiWOZ(folder, version) for version in VERSIONS),
-        *(SGD(folder, wording) for wording in (None, *WORDINGS)),
-        Synthetic(),
-    ]
     splits = {
         f"{corpus.name}/{split}": CorpusSplit(corpus, cast(Split, split))
-        for corpus in corpora
+        for corpus in known_corpora(root)
         for split in get_args(Split)
     }
     if found := splits.get(source.lower()):

@@ -63,6 +63,11 @@ class TokenBudgetSampler(Sampler[list[int]]):
         self._world_size = world_size
         self._steps = -(-max(len(bucket(lengths, budget, items.tolist())) for items in self._editions) // world_size)
         self._epoch = 0
+        self._resumed = (0, 0)
+
+    def resume(self, epoch: int, batches: int) -> None:
+        """Go on in an epoch, after the batches that it has already had."""
+        self._epoch, self._resumed = epoch, (epoch, batches)
 
     def set_epoch(self, epoch: int) -> None:
         """Lightning calls this before each epoch."""
@@ -76,4 +81,5 @@ class TokenBudgetSampler(Sampler[list[int]]):
         items = random.permutation(self._editions[self._epoch % len(self._editions)])
         batches = bucket(self._lengths, self._budget, items.tolist())
         order = np.resize(random.permutation(len(batches)), self._steps * self._world_size)
-        return (batches[index] for index in order[self._rank :: self._world_size])
+        done = self._resumed[1] if self._epoch == self._resumed[0] else 0
+        return (batches[index] for index in order[self._rank :: self._world_size][done:])

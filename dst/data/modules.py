@@ -29,6 +29,8 @@ from dst.digests import digest, source_digest
 from dst.errors import DstError
 from dst.files import data_root
 from dst.scoring.scorer import Scorer
+from dst.terminal import printable
+from dst.text.labels import describe_reach
 from dst.text.learn import learn_lexicon
 from dst.text.lexicon import Lexicon
 
@@ -73,7 +75,7 @@ class DialogueDataModule(LightningDataModule):
             raise DstError("--data.batch_tokens, --data.eval_dialogues and --data.editions must be at least 1.")
         self.save_hyperparameters(logger=False)
         self.root = data_root(root)
-        self._first_epoch = 0
+        self._resumed = (0, 0)
         self._fingerprints: dict[Split, str] = {}
 
     @property
@@ -131,11 +133,14 @@ class DialogueDataModule(LightningDataModule):
         return self.corpus.scorer(split, self.hparams["protocol"])
 
     def state_dict(self) -> dict[str, Any]:
-        """Say which epoch comes next: on resuming, Lightning starts to iterate before it has restored its own count."""
-        return {"epoch": self.trainer.current_epoch + self.trainer.is_last_batch} if self.trainer else {}
+        """Say which batch comes next: on resuming, Lightning starts to iterate before it has restored its own count."""
+        if not self.trainer:
+            return {}
+        done = 0 if self.trainer.is_last_batch else self.trainer.fit_loop.epoch_loop.batch_progress.current.processed
+        return {"epoch": self.trainer.current_epoch + self.trainer.is_last_batch, "batches": done}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._first_epoch = state_dict["epoch"]
+        self._resumed = (state_dict["epoch"], state_dict.get("batches", 0))
 
     def train_dataloader(self) -> DataLoader[Any]:
         assert self.trainer is not None, "Training batches depend on the system, so a Trainer must ask for them."
@@ -145,7 +150,7 @@ class DialogueDataModule(LightningDataModule):
         sampler = TokenBudgetSampler(
             columns["length"], columns["edition"], self.hparams["batch_tokens"], self.hparams["seed"], *self._shard
         )
-        sampler.set_epoch(self._first_epoch)
+        sampler.resume(*self._resumed)
         batches = _Batches(table, featurizer)
         return DataLoader(batches, sampler=sampler, batch_size=None, num_workers=self.hparams["num_workers"])
 
@@ -156,13 +161,14 @@ class DialogueDataModule(LightningDataModule):
         return self._whole_dialogues("test")
 
     def _whole_dialogues(self, split: Split) -> DataLoader[Any]:
-        """Give each rank its share of the batches, without the padding that would count some dialogues twice."""
+        """Give each rank its share of the batches, evened out by empty ones: repeats would be counted twice."""
         dialogues = self.dialogues(split)
         sizes = [sum(len(turn.system) + len(turn.user) for turn in dialogue.turns) for dialogue in dialogues]
         loaded = [sorted(dialogue.services) * self.hparams["hide_services"] for dialogue in dialogues]
         order = sorted(range(len(sizes)), key=lambda index: (loaded[index], -sizes[index]))
         step, (rank, world_size) = self.hparams["eval_dialogues"], self._shard
         batches = [order[start : start + step] for start in range(0, len(order), step)]
+        batches += [[]] * (-len(batches) % world_size)
         return DataLoader(dialogues, batch_sampler=batches[rank::world_size], collate_fn=list)  # type: ignore[arg-type]
 
     @property
@@ -236,7 +242,7 @@ class FilesDataModule(DialogueDataModule):
     Args:
         schema: The schema file.
         train: The dialogue file to train on.
-        val: The dialogue file to validate on.
+        val: The dialogue file to validate on. By default a tenth of the training dialogues, and at most 500.
         test: The dialogue file to test on.
     """
 
@@ -254,6 +260,15 @@ class FilesDataModule(DialogueDataModule):
             "test": paths.get("test"),
         }
         self._corpus = OwnCorpus(paths["schema"], splits)
+
+    def setup(self, stage: str) -> None:
+        """Before training, say what is held out, and what cannot be learned."""
+        if stage == "fit" and self._shard[0] == 0:
+            train = self.dialogues("train")
+            if self._corpus.splits_off:
+                held = len(self.dialogues("dev"))
+                print(f"No --data.val: validating on {held:,} dialogues split off, and training on {len(train):,}.")
+            print(printable(describe_reach(self.lexicon(), train)))
 
     @property
     def corpus(self) -> Corpus:

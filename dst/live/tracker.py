@@ -26,7 +26,7 @@ class Tracker:
     @classmethod
     def load(
         cls,
-        model: str | Path = "multiwoz",
+        model: str | Path | None = None,
         schema: str | Path | Schema | None = None,
         *,
         device: str = "cpu",
@@ -36,14 +36,15 @@ class Tracker:
         """Load a model, with no download.
 
         Args:
-            model: A shipped model's name, an exported folder or a `.ckpt` file.
+            model: A shipped model's name, an exported folder or a `.ckpt` file. By default the shipped model
+                `schema` if a schema is given, else `multiwoz`.
             schema: A schema or its file, for a model that tracks slots which it was not trained on.
             device: Where to run.
             precision: `32-true`, `bf16-mixed` or `16-mixed`. By default fp32 on a CPU.
             settings: Replace the model's own, such as `update_shift` or `beam_width`.
         """
         given = schema if schema is None or isinstance(schema, Schema) else find_schema(str(schema))
-        network = read_model(model).network(**settings)
+        network = read_model(model or ("schema" if given else "multiwoz")).network(**settings)
         target = torch.device(device)
         return cls(Engine(network, given, target, precision or tracking_precision(target.type)))
 

@@ -64,13 +64,19 @@ class Sequences(NamedTuple):
 
     def readout(self, hidden: Tensor) -> Tensor:
         """Return the vector of each read-out turn's [CLS]: [S, L, D] to [S, T, D]."""
-        return hidden.take_along_dim(self.readout_tokens[..., None], dim=1)
+        return take_rows(hidden, self.readout_tokens)
 
     def after(self, earlier: "Sequences") -> "Sequences":
         """Return the earlier tokens followed by these, reading out these turns."""
         by_token = [torch.cat(pair, dim=1) for pair in zip(earlier[:-3], self[:-3], strict=True)]
         readout = (self.readout_turns, self.readout_tokens + earlier.ids.shape[1], self.readout_mask)
         return Sequences._make([*by_token, *readout])
+
+
+def take_rows(table: Tensor, rows: Tensor) -> Tensor:
+    """Pick from each sequence's rows: [S, R, ...] at [S, ...]. It copies whole rows, unlike `take_along_dim`."""
+    offsets = torch.arange(len(table), device=rows.device)[:, None] * table.shape[1]
+    return table.flatten(0, 1).index_select(0, (rows.flatten(1) + offsets).flatten()).unflatten(0, rows.shape)
 
 
 def next_window(layout: Layout, previous: Window | None, lengths: Sequence[int], encoder_window: int) -> Window:

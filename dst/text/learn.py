@@ -31,14 +31,13 @@ class _Update(NamedTuple):
     label: str
 
 
-def learn_lexicon(schema: Schema, dialogues: Sequence[Dialogue]) -> Lexicon:
-    """Learn which slots hold times, how values are spelled, and what else people call them."""
-    updates = list(_updates(Lexicon(schema), dialogues))
+def plain_lexicon(schema: Schema, dialogues: Sequence[Dialogue]) -> Lexicon:
+    """Learn from the labels alone which slots hold times, and which seldom take a new value."""
     labels: dict[str, list[str]] = defaultdict(list)
-    for update in updates:
+    for update in _updates(Lexicon(schema), dialogues):
         labels[update.slot].append(update.label)
     open_labels = {slot: found for slot, found in labels.items() if not schema.slots[slot].categorical}
-    lexicon = Lexicon(
+    return Lexicon(
         schema,
         clock_slots=[
             slot
@@ -52,8 +51,13 @@ def learn_lexicon(schema: Schema, dialogues: Sequence[Dialogue]) -> Lexicon:
         ],
         labels={slot: sorted(set(found)) for slot, found in open_labels.items()},
     )
+
+
+def learn_lexicon(schema: Schema, dialogues: Sequence[Dialogue]) -> Lexicon:
+    """Learn besides how values are spelled, and what else people call them."""
+    lexicon = plain_lexicon(schema, dialogues)
     by_dialogue: dict[int, list[_Update]] = defaultdict(list)
-    for update in updates:
+    for update in _updates(Lexicon(schema), dialogues):
         if update.slot not in lexicon.clock_slots:
             by_dialogue[update.dialogue].append(update)
     evidence = _Evidence(lexicon)
@@ -69,7 +73,7 @@ def _updates(lexicon: Lexicon, dialogues: Sequence[Dialogue]) -> Iterator[_Updat
             after = keyed(turn.state, lexicon.key)
             for slot, operation in changes(before, after).items():
                 label = spellings(turn.state.get(slot, ""))[0]
-                if operation is Operation.UPDATE and "|" not in label:
+                if operation is Operation.UPDATE and "|" not in label and slot in lexicon.schema.slots:
                     yield _Update(index, number, slot, label)
             before = after
 

@@ -23,8 +23,8 @@ _POINTER_SIZE = 128
 class Pointers(Protocol):
     """Where values start and end."""
 
-    def log_probs(self, slots: Tensor) -> Tensor:
-        """Return the log-probabilities of start and end for slots [S, T, n] of each turn: [S, T, n, 2, L]."""
+    def log_probs(self, slots: Tensor | None) -> Tensor:
+        """Return the log-probabilities of start and end for slots [S, T, n] of each turn, or all: [S, T, n, 2, L]."""
 
 
 class FactoredPointers(NamedTuple):
@@ -34,8 +34,8 @@ class FactoredPointers(NamedTuple):
     keys: Tensor  # [S, L, 2, P]
     bias: Tensor  # [S, T, 2, L] recency, and IMPOSSIBLE where a value cannot start or end
 
-    def log_probs(self, slots: Tensor) -> Tensor:
-        queries = self.queries.take_along_dim(slots[..., None, None], dim=2)
+    def log_probs(self, slots: Tensor | None) -> Tensor:
+        queries = self.queries if slots is None else self.queries.take_along_dim(slots[..., None, None], dim=2)
         scores = torch.einsum("stnep,slep->stnel", queries, self.keys).float()
         return (scores + self.bias[:, :, None]).log_softmax(-1)
 

@@ -5,6 +5,7 @@ list of values, X the vocabulary, D the hidden size.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
 from itertools import product
 from typing import NamedTuple
@@ -100,6 +101,18 @@ def describe(
         directions=likeness.directions,
     )
     return Descriptions(*(part.to(likeness.directions.device) for part in found))
+
+
+def names_only(schema: Schema) -> Schema:
+    """Return a schema as someone in a hurry would write it: no slot has a description, and there are no events."""
+    return Schema(
+        tuple(
+            replace(
+                service, slots=tuple(replace(slot, description=slot_name(slot)) for slot in service.slots), events=()
+            )
+            for service in schema.services
+        )
+    )
 
 
 def _slot_sentence(slot: Slot) -> str:

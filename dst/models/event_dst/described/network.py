@@ -25,7 +25,7 @@ from dst.models.event_dst.described.slots import Cues, DescribedSlots
 from dst.models.event_dst.features import Batch
 from dst.models.event_dst.heads import Prediction
 from dst.models.event_dst.network import EventNetwork
-from dst.models.layout import Sequences
+from dst.models.layout import Sequences, take_rows
 from dst.models.services import ABOUT, NOT_ABOUT, UNTOLD
 from dst.models.stored import read_model
 from dst.schema import Schema
@@ -47,9 +47,8 @@ class TabledPointers(NamedTuple):
     table: Tensor  # [S, 1 + F * n, 2, L]
     rows: Tensor  # [S, T, N]
 
-    def log_probs(self, slots: Tensor) -> Tensor:
-        rows = self.rows.take_along_dim(slots, dim=2)
-        return self.table.take_along_dim(rows.flatten(1)[..., None, None], dim=1).unflatten(1, rows.shape[1:])
+    def log_probs(self, slots: Tensor | None) -> Tensor:
+        return take_rows(self.table, self.rows if slots is None else self.rows.gather(2, slots))
 
 
 class _Reading(NamedTuple):
@@ -185,7 +184,7 @@ class DescribedNetwork(EventNetwork):
         frames = choose_frames(routed, about, batch, doubted)
         cues = slots.cues(claims, batch, frames, described, wording)
         framed = batch._replace(readout_turns=batch.readout_turns.take_along_dim(frames.steps, dim=1))
-        of_frames = cls.take_along_dim(frames.steps[..., None], dim=1)
+        of_frames = take_rows(cls, frames.steps)
         grounding = slots(self.encoder, cache, of_frames, framed, frames.statuses, cues, described, wording)
         found = self.heads(of_frames, for_heads, framed, grounding, cues.real)
         choices, edges = slots.refine(found, cues, framed, described)
@@ -194,8 +193,8 @@ class DescribedNetwork(EventNetwork):
         carried = found.operations.new_full((len(rows), 1, len(Operation)), IMPOSSIBLE)
         carried[..., Operation.CARRY] = 0
         prediction = Prediction(
-            operations=_spread(torch.cat([carried, found.operations.flatten(1, 2)], dim=1), rows),
-            choices=_spread(functional.pad(choices.flatten(1, 2), (0, 0, 1, 0)), rows),
+            operations=take_rows(torch.cat([carried, found.operations.flatten(1, 2)], dim=1), rows),
+            choices=take_rows(functional.pad(choices.flatten(1, 2), (0, 0, 1, 0)), rows),
             pointers=TabledPointers(functional.pad(edges.flatten(1, 2), (0, 0, 0, 0, 1, 0)), rows),
             events=self.heads.event and self.heads.event(cls),
         )
@@ -227,7 +226,3 @@ def _rows(frames: Frames, cues: Cues, turns: int, slots: int) -> Tensor:
     rows = frames.steps.new_zeros((len(frames.steps), turns, slots))
     rows[sequence, frames.steps[sequence, frame], cues.slots[cues.real]] = 1 + frame * cues.real.shape[2] + place
     return rows
-
-
-def _spread(table: Tensor, rows: Tensor) -> Tensor:
-    return table.take_along_dim(rows.flatten(1)[..., None], dim=1).unflatten(1, rows.shape[1:])

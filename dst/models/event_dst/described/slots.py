@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dst.data.batching import padded_length
 from dst.models.attention import IMPOSSIBLE, KeyValueCache, turn_bias
 from dst.models.encoder import compute_dtype
 from dst.models.event_dst.described.descriptions import ROLES, Descriptions, Kind, takes_span
@@ -19,7 +20,7 @@ from dst.models.event_dst.described.frames import Frames, Status
 from dst.models.event_dst.described.likeness import LEVELS, SLOT_CHANNELS
 from dst.models.event_dst.grounding import Grounding
 from dst.models.event_dst.heads import Prediction
-from dst.models.layout import Sequences
+from dst.models.layout import Sequences, take_rows
 
 _CUES = SLOT_CHANNELS + 2
 _PLACES = 4
@@ -167,28 +168,29 @@ class DescribedSlots(nn.Module):
         self, encoder: SplitEncoder, cache: KeyValueCache, queries: Tensor, batch: Sequences, cues: Cues
     ) -> Tensor:
         """A query attends to the history, most where it has cues, and to its own frame. Padding is left out."""
-        real = cues.real.flatten(1)
-        order = (~real).to(torch.uint8).argsort(dim=1, stable=True)[:, : max(1, int(real.sum(1).max()))]  # [S, Q]
-        rows = torch.arange(len(order), device=order.device)[:, None]
-        frame = torch.where(real[rows, order], order // queries.shape[2], -1)
-        dtype = compute_dtype(encoder.slopes)
-        strengths = cues.strengths.flatten(1, 2).take_along_dim(order[..., None, None], dim=1)
+        real, width = cues.real.flatten(1), queries.shape[2]
+        most = max(1, int(real.sum(1).max()))
+        order = (~real).to(torch.uint8).argsort(dim=1, stable=True)[:, :most]  # [S, Q]
+        order = functional.pad(order, (0, padded_length(most) - most if self.training else 0))
+        kept = real.gather(1, order) & (torch.arange(order.shape[1], device=order.device) < most)
+        frame, dtype = torch.where(kept, order // width, -1), compute_dtype(encoder.slopes)
+        strengths = take_rows(cues.strengths.flatten(1, 2), order)
         on_text = torch.einsum("sqlc,hc->shql", strengths, _GAIN * self.attention_cues).to(dtype)
-        on_text = on_text + turn_bias(batch.readout_turns[rows, frame], batch.turns, encoder.slopes.to(dtype))
+        on_text = on_text + turn_bias(
+            batch.readout_turns.gather(1, order // width), batch.turns, encoder.slopes.to(dtype)
+        )
         on_frame = torch.where(frame[:, :, None] == frame[:, None], 0.0, -torch.inf).to(dtype)
         bias = torch.cat([on_text, on_frame[:, None].expand(-1, on_text.shape[1], -1, -1)], dim=3)
-        flat, index = queries.flatten(1, 2), order[..., None].expand(-1, -1, queries.shape[3])
-        answers = encoder.ask(flat.gather(1, index), bias, cache)
-        return flat.scatter(1, index, answers.to(flat.dtype)).view_as(queries)
+        answers = encoder.ask(take_rows(queries.flatten(1, 2), order), bias, cache)
+        return take_rows(answers, (real.cumsum(1) - 1).clamp(min=0)).view(queries.shape)
 
     def refine(self, found: Prediction, cues: Cues, batch: Sequences, schema: Descriptions) -> tuple[Tensor, Tensor]:
         """Return the heads' choices [S, F, n, 1 + V] and edges [S, F, n, 2, L], with the cues added.
 
         A listed value gains by its likeness to the word pointed at, which takes `costly` to `expensive` in any list.
         """
-        every = torch.arange(cues.slots.shape[2], device=cues.slots.device).expand_as(cues.slots)
         hints = torch.einsum("sfnlc,ec->sfnel", cues.strengths, _GAIN * self.edge_cues)
-        edges = (found.pointers.log_probs(every) + hints).log_softmax(-1)
+        edges = (found.pointers.log_probs(None) + hints).log_softmax(-1)
         pointed = torch.einsum("sfnl,sld->sfnd", edges[..., 0, :].exp(), schema.directions[batch.ids])
         likeness = (pointed @ schema.value_words.T).gather(3, schema.value_ids[cues.slots]).float()
         likeness = likeness * (schema.kinds[cues.slots] != Kind.YES_NO)[..., None] * (_GAIN * self.value_likeness)
@@ -202,5 +204,8 @@ def _strongest(strengths: Tensor, batch: Sequences) -> Tensor:
     back = batch.readout_turns[:, :, None] - batch.turns[:, None]
     user = batch.speakers[:, None] == 1
     places = ((back == 0) & user, (back == 0) & ~user, (back == 1) & ~user, back > 0)
-    by_cue = strengths.transpose(3, 4).contiguous()
-    return torch.cat([(by_cue * place[:, :, None, None]).max(4).values for place in places], dim=3)
+    with torch.no_grad():  # Finding the peaks first spares the backward pass four copies of all the cues.
+        by_cue = strengths.transpose(3, 4).contiguous()
+        peaks = torch.stack([(by_cue * place[:, :, None, None]).max(4).indices for place in places], dim=3)
+    present = torch.stack(places, dim=3)[:, :, None].expand(-1, -1, peaks.shape[2], -1, -1).mT.gather(4, peaks)
+    return (strengths.gather(3, peaks) * present).flatten(3)

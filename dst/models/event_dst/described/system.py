@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+from dst.models.event_dst.described.descriptions import names_only
 from dst.models.event_dst.described.network import DescribedNetwork
 from dst.models.event_dst.system import EventDST
 from dst.text.lexicon import Lexicon
@@ -15,7 +16,7 @@ class DescribedEventDST(EventDST):
         frozen_layers: How many of the encoder's lower layers stay as pretrained, and read each turn alone.
         description_dropout: The share of slots whose meaning a training dialogue hides, leaving only their words.
         description_noise: The size of the noise on descriptions' vectors in training, beside their own.
-        reworded: Also train on the corpus's other wordings of its schema, which SGD has from SGD-X.
+        reworded: Also train on the slots' bare names, and on the corpus's other wordings, which SGD has from SGD-X.
         learn_values: Learn spellings and time slots from the labels. Leave it off in a model for others' schemas.
         none_shift: Added in decoding to the score of a turn's being about none of the services.
     """
@@ -43,4 +44,4 @@ class DescribedEventDST(EventDST):
     def setup(self, stage: str) -> None:
         super().setup(stage)
         if stage == "fit" and self.hparams["reworded"]:
-            self.network.rewordings = self._data.corpus.rewordings()
+            self.network.rewordings = [*self._data.corpus.rewordings(), names_only(self.network.lexicon.schema)]

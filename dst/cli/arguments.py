@@ -1,18 +1,24 @@
 """Completing a Lightning command's arguments: shipped configs by bare name, and a checkpoint's own settings."""
 
 import json
+import re
 from argparse import ArgumentParser
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 import dst.data
 import dst.models
 from dst.errors import DstError, did_you_mean
-from dst.files import shipped
+from dst.files import open_text, shipped
 from dst.models.stored import StoredModel, find_model, read_model
+from dst.training.checkpoints import LAST
 
 RUN_CONFIG = "config.yaml"
+_TAKE_CLASSES = ("accelerator", "strategy", "logger", "callbacks", "profiler", "plugins")
+_FOREIGN_NAME = re.compile(r'"(?!lightning\.)([^"/]*[^\W\d]\w*\.[^\W\d][^"/]*)"')
 
 
 @dataclass(frozen=True)
@@ -58,14 +64,29 @@ def complete(command: str, args: list[str]) -> Invocation:
 
     path = find_model(given.ckpt_path)
     model = read_model(path)
-    resumes = command == "fit" and model.resumable
-    folder = path.parent if resumes and (path.parent / RUN_CONFIG).is_file() else None
-    stored = [f"--config={folder / RUN_CONFIG}"] if folder else []
+    saved = path.parent / RUN_CONFIG
+    resumes = command == "fit" and model.resumable and saved.is_file()
+    folder = path.parent if resumes and path.name == LAST else None  # From any other, later work would be overwritten.
+    vouched = any(config.resolve() == saved.resolve() for config in configs)
+    stored = [f"--config={_run_settings(saved)}"] if resumes and not vouched else []
     stored.append(_settings("model", dst.models, model.system, model.settings))
     if model.data and command != "predict":
         stored.append(_settings("data", dst.data, model.data, model.data_settings))
     args = [command, *stored, *(f"--config={config}" for config in configs), *flags, f"--ckpt_path={path}"]
     return Invocation(args, name, model, folder)
+
+
+def _run_settings(path: Path) -> str:
+    """Return a run's settings but for the model's and the data's. Unasked, they can name only Lightning's classes."""
+    try:
+        with open_text(path) as file:
+            settings = {key: value for key, value in yaml.safe_load(file).items() if key not in ("model", "data")}
+        classes = json.dumps([settings.get("trainer", {}).get(key) for key in _TAKE_CLASSES])
+    except (yaml.YAMLError, AttributeError, TypeError):
+        raise DstError(f"{path} is damaged. Mend it, or move it away and give the recipe with --config.") from None
+    for name in _FOREIGN_NAME.findall(classes):
+        raise DstError(f"{path} would import {name}. If you trust it, add --config {path}.")
+    return json.dumps(settings)
 
 
 def _settings(key: str, package: Any, name: str, settings: dict[str, Any]) -> str:

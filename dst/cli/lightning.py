@@ -11,10 +11,12 @@ from typing import Any
 
 import datasets
 import transformers
+import yaml
 from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.callbacks import EarlyStopping, LearningRateMonitor, ModelCheckpoint, TQDMProgressBar
+from lightning.pytorch.callbacks import EarlyStopping, LearningRateMonitor, TQDMProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.loggers import Logger, WandbLogger
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.plugins import CheckpointIO
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from dst.cli.arguments import RUN_CONFIG, Invocation, complete
@@ -22,12 +24,15 @@ from dst.cli.score import print_scores
 from dst.corpora.schema_file import find_schema
 from dst.data import DialogueDataModule
 from dst.errors import DstError
-from dst.files import new_output
+from dst.files import new_output, staged
 from dst.models.precision import default_precision, freeze, tracking_precision
 from dst.models.system import System
 from dst.scoring.scorer import JGA
+from dst.training.checkpoints import BEST, RunCheckpoints, SeedEachStep, WholeCheckpointIO
 from dst.training.predictions import TestPredictions, predict_file
-from dst.training.runs import RunCSVLogger, new_run_folder, wandb_logger
+from dst.training.runs import RunCSVLogger, new_run_folder
+from dst.training.throughput import Throughput
+from dst.training.wandb import Wandb, WandbSettings
 
 _MONITOR = f"val/{JGA}"
 _TRAINER_DEFAULTS = {
@@ -44,7 +49,9 @@ _NEEDLESS_WARNINGS = (
     "LightningCLI's args parameter",
     ".*does not have many workers",
     "You have overridden `transfer_batch_to_device`",
-    "Checkpoint directory .* exists and is not empty",
+    "You're resuming from a checkpoint that ended before the epoch ended",  # The DataModules go on where they were.
+    "The number of training batches",
+    "Found .* module.s. in eval mode",
     ".*isinstance.treespec, LeafSpec",
     ".*sync_dist=True",  # The metrics are already summed over ranks.
 )
@@ -58,6 +65,7 @@ class TrackerCLI(LightningCLI):
 
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
+        self._wandb: Wandb | None = None
         super().__init__(
             System,
             DialogueDataModule,
@@ -88,11 +96,8 @@ class TrackerCLI(LightningCLI):
         parser.add_argument("--schema", type=str | None, help="For predict: the schema, if the model takes any.")
         parser.add_argument("--output", type=str | None, help="The predictions. For test, by default in its folder.")
         parser.add_argument("--overwrite", action="store_true", help="Replace the output if it exists.")
-        parser.add_argument("--wandb.enabled", type=bool, default=False, help="Also send metrics to W&B.")
-        parser.add_argument("--wandb.offline", type=bool, default=False, help="Record in the run's folder only.")
-        parser.add_argument("--wandb.project", type=str, default="dst", help="The W&B project.")
-        parser.add_argument("--wandb.entity", type=str | None, help="The W&B user or team.")
-        parser.add_argument("--wandb.name", type=str | None, help="The run's name. Default: its folder's.")
+        parser.add_argument("--checkpoint_minutes", type=float, default=10, help="How often to write last.ckpt.")
+        parser.add_argument("--wandb", type=WandbSettings, default=WandbSettings())
 
     def _parse_ckpt_path(self) -> None:
         """Do nothing: Lightning would let the checkpoint's settings beat the flags. `complete` has put them first."""
@@ -119,11 +124,13 @@ class TrackerCLI(LightningCLI):
 
         try:
             loggers: list[Logger] = [RunCSVLogger(self.folder), *_listed(trainer.logger)]
-            wandb = settings.wandb.as_dict()
-            if wandb.pop("enabled"):
-                loggers.append(wandb_logger(self.folder, wandb))
+            if settings.wandb.enabled:
+                self._wandb = Wandb(self.folder, settings.wandb)
+                loggers.append(self._wandb.logger)
             callbacks = [*self._callbacks(settings), *_listed(trainer.callbacks)]
-            return super().instantiate_trainer(logger=loggers, callbacks=callbacks, **kwargs)
+            plugins = _listed(trainer.plugins)
+            plugins += [] if any(isinstance(plugin, CheckpointIO) for plugin in plugins) else [WholeCheckpointIO()]
+            return super().instantiate_trainer(logger=loggers, callbacks=callbacks, plugins=plugins, **kwargs)
         except Exception:
             with suppress(OSError):
                 self.folder.rmdir()  # Only if it is empty.
@@ -132,21 +139,25 @@ class TrackerCLI(LightningCLI):
     def _callbacks(self, settings: Any) -> Iterator[Callback]:
         if settings.trainer.enable_progress_bar is not False:
             yield TQDMProgressBar(refresh_rate=1 if sys.stderr.isatty() else 50)
+        if self._wandb:
+            yield self._wandb
         if self.subcommand == "test":
             yield TestPredictions(self.output)
         if self.subcommand == "fit":
             yield LearningRateMonitor()
+            yield Throughput()
+            if self.config["fit"].seed_everything is not False:
+                yield SeedEachStep(self.config["fit"].seed_everything)
             yield EarlyStopping(_MONITOR, patience=settings.patience, mode="max", strict=False)
             if settings.trainer.enable_checkpointing is not False:
-                yield ModelCheckpoint(self.folder, "best", _MONITOR, mode="max", enable_version_counter=False)
-                yield ModelCheckpoint(self.folder, "last", save_on_train_epoch_end=True, enable_version_counter=False)
+                yield RunCheckpoints(self.folder, _MONITOR, settings.checkpoint_minutes)
 
     def fit(self, ckpt_path: str | None, **kwargs: Any) -> None:
         """Train, and print the command that tests the result."""
         resumes = self._invocation.model and self._invocation.model.resumable  # An export only lends its weights.
         with self._running():
             self.trainer.fit(ckpt_path=ckpt_path if resumes else None, weights_only=True, **kwargs)
-            best = self.folder / "best.ckpt"
+            best = self.folder / BEST
             # A run that ends before its first validation has no best yet.
             if self.trainer.strategy.broadcast(not best.exists()):
                 self.trainer.save_checkpoint(best, weights_only=False)
@@ -173,7 +184,8 @@ class TrackerCLI(LightningCLI):
         self.model.schema = self.model.network.checked_schema(find_schema(settings.schema) if settings.schema else None)
         freeze(self.model.network, self.trainer.strategy.root_device, self.trainer.precision)  # type: ignore[arg-type]
         dialogues, turns = predict_file(self.trainer, self.model, Path(settings.input).expanduser(), self.output)
-        print(f"Tracked {dialogues:,} dialogues, {turns:,} turns. Predictions: {self.output}")
+        if self.trainer.is_global_zero:
+            print(f"Tracked {dialogues:,} dialogues, {turns:,} turns. Predictions: {self.output}")
 
     def _report(self, split: str) -> None:
         if self.trainer.is_global_zero and self.model.scores:
@@ -182,17 +194,19 @@ class TrackerCLI(LightningCLI):
     @contextmanager
     def _running(self) -> Iterator[None]:
         """Save the resolved config, and keep all that Lightning prints off standard output, which is for results."""
-        if self.trainer.is_global_zero:
-            config = self.config[self.subcommand].clone()
-            if self.subcommand == "fit":
-                config.ckpt_path = None
-            path = self.folder / RUN_CONFIG
-            self._parser(self.subcommand).save(config, path, skip_none=False, overwrite=True, multifile=False)
         with redirect_stdout(sys.stderr):
+            if self.trainer.is_global_zero:
+                config = self.config[self.subcommand].clone()
+                if self.subcommand == "fit":
+                    config.ckpt_path = None
+                resolved = self._parser(self.subcommand).dump(config, skip_none=False)
+                with staged(self.folder / RUN_CONFIG) as partial:
+                    partial.write_text(resolved, "utf-8")
+                if self._wandb:
+                    self._wandb.logger.log_hyperparams(yaml.safe_load(resolved))
             yield
-            for logger in self.trainer.loggers:
-                if isinstance(logger, WandbLogger):
-                    logger.experiment.finish()
+            if self._wandb:
+                self._wandb.finish(self.folder / BEST)
 
 
 def _listed(value: Any) -> list[Any]:

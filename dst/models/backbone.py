@@ -45,7 +45,8 @@ def from_config(config: dict[str, Any]) -> nn.Module:
     """Return a model with this configuration and weights to be loaded. It can only be a class of transformers' own."""
     if config["model_type"] == RecurrentConfig.model_type:
         return RecurrentBackbone(config["vocab_size"], config["hidden_size"])
-    config = transformers.AutoConfig.for_model(**config)
+    # An `attn_implementation` can name a kernel to fetch from the hub and run.
+    config = transformers.AutoConfig.for_model(**{key: config[key] for key in config if "implementation" not in key})
     with no_init_weights():
         return _prepared(transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
 

@@ -40,6 +40,11 @@ def revise(belief: Belief | None, carry: float, new: Iterable[Hypothesis]) -> Be
     return tuple(sorted(merged.values(), key=lambda part: -part.probability)[:_KEPT])
 
 
+def labelled_state(beliefs: Beliefs) -> dict[str, str]:
+    """Return the likeliest state, spelled as the training labels are."""
+    return {slot: value.label for slot, value in best_values(beliefs).items()}
+
+
 def best_values(beliefs: Beliefs) -> dict[str, Value]:
     """Return the likeliest value of each slot that is set."""
     return {slot: belief[0].value for slot, belief in beliefs.items() if belief[0].value is not None}

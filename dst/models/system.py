@@ -13,11 +13,11 @@ from dst.data.modules import DialogueDataModule
 from dst.dialogue import Dialogue, Turn
 from dst.errors import DstError
 from dst.metrics import AllScores
-from dst.models.belief import Beliefs, best_values
+from dst.models.belief import Beliefs, labelled_state
 from dst.models.network import Network
 from dst.models.stored import StoredModel, checkpoint_section, from_checkpoint, read_model
 from dst.schema import Schema
-from dst.scoring.scorer import JGA
+from dst.scoring.scorer import JGA, Scorer
 from dst.scoring.scores import Scores
 from dst.text.lexicon import Lexicon
 
@@ -165,8 +165,7 @@ class System(LightningModule):
         hidden = self._data.hparams["hide_services"]
         tracked = self._track_without_services(batch) if hidden else self.predict_step(batch, batch_idx)
         for dialogue, turns in zip(batch, tracked, strict=True):
-            states = [{slot: value.label for slot, value in best_values(beliefs).items()} for beliefs in turns]
-            self._metrics["all"].update(states, dialogue)
+            self._metrics["all"].update([labelled_state(beliefs) for beliefs in turns], dialogue)
         return tracked
 
     def test_step(self, batch: list[Dialogue], batch_idx: int) -> Any:
@@ -180,6 +179,11 @@ class System(LightningModule):
 
     def on_test_epoch_end(self) -> None:
         self._log_scores("test")
+
+    @property
+    def scorer(self) -> Scorer:
+        """The scorer of the validation or test that is under way."""
+        return self._metrics["all"].scorer
 
     @property
     def _data(self) -> DialogueDataModule:

@@ -20,8 +20,11 @@ RECALL = "slot_recall"
 F1 = "slot_f1"
 TURN_ACCURACY = "turn_accuracy"
 CHANGE_DETECTION = "change_detection"
+DEEPEST = 15
+"""Turns from this one on are counted together."""
 _SGD_PARTS = ("seen", "unseen", "single_service", "multi_service")
 _SIZES = ("1", "2", "3", "4+")
+OUTCOMES = RIGHT, MISSED, EXTRA, WRONG = "right", "missed", "extra", "wrong"
 
 
 class Rate(NamedTuple):
@@ -42,6 +45,16 @@ class Compared(NamedTuple):
     turn: Turn
     predicted: KeyedState
     gold: KeyedState
+
+
+class SlotOutcome(NamedTuple):
+    """How a slot that either side sets comes out at a turn, counted from 0."""
+
+    turn: int
+    slot: str
+    outcome: str
+    began: bool
+    """Whether it is an error that the slot did not have when it was last scored."""
 
 
 class Scorer:
@@ -119,6 +132,30 @@ class Scorer:
                         yield PRECISION, credit
                     if slot in gold:
                         yield RECALL, credit
+
+    def slot_outcomes(self, turns: Iterable[Compared]) -> Iterator[SlotOutcome]:
+        """Say of each scored slot whether it is right, missed, extra or wrong. Partial credit counts as wrong."""
+        errors: dict[str, object] = {}
+        for number, (turn, predicted, gold) in enumerate(turns):
+            errors = {slot: error for slot, error in errors.items() if slot in predicted or slot in gold}
+            for _, slots in self._rules.units(predicted, gold, turn):
+                for slot in slots:
+                    right = self._rules.credit(slot, predicted, gold) == 1
+                    outcome = RIGHT if right else MISSED if slot not in predicted else WRONG if slot in gold else EXTRA
+                    before, errors[slot] = errors.get(slot), (outcome, predicted.get(slot))
+                    yield SlotOutcome(number, slot, outcome, not right and errors[slot] != before)
+
+    def joint_goal_parts(self, turns: Iterable[Compared]) -> Credits:
+        """Credit the joint goal by the depth of the turn, and by service where either side sets one of its slots."""
+        for number, (turn, predicted, gold) in enumerate(turns, 1):
+            for service, slots in self._rules.units(predicted, gold, turn):
+                yield f"{JGA}/depth/{min(number, DEEPEST)}", self._rules.joint_credit(slots, predicted, gold)
+                groups: dict[str, list[str]] = {} if service is None else {service: []}
+                for slot in slots:
+                    known = self.schema.slots.get(slot)
+                    groups.setdefault(known.service if known else slot.partition("-")[0], []).append(slot)
+                for name, group in groups.items():
+                    yield f"{JGA}/service/{name}", self._rules.joint_credit(group, predicted, gold)
 
     def turn_changes(self, turns: Sequence[Compared]) -> Credits:
         """Credit each turn that makes just gold's changes, values included, and each that is right on making any."""

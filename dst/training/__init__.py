@@ -1,1 +1,1 @@
-"""What a Trainer needs around a system: precision, run folders, loggers and the writer of predictions."""
+"""What a Trainer needs around a system: run folders, checkpoints, loggers and the writer of predictions."""

@@ -1,10 +1,11 @@
 """Writing predictions as a Trainer makes them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-import torch.distributed as distributed
 from lightning.pytorch import Callback, LightningModule, Trainer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -15,6 +16,7 @@ from dst.errors import DstError
 from dst.models.belief import Beliefs, best_values
 from dst.models.services import check_services
 from dst.models.system import System
+from dst.training.ranks import gathered
 
 _CHUNK_TURNS = 2048
 """How much of a file is in memory at once. The network sorts a chunk by length, so a larger one pads less."""
@@ -47,23 +49,18 @@ class TestPredictions(Callback):
         self._records += (prediction_record(*pair, as_labels=True) for pair in zip(batch, outputs, strict=True))
 
     def on_test_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        by_rank = [self._records] * trainer.world_size
-        if trainer.world_size > 1:
-            distributed.all_gather_object(by_rank, self._records)
+        records = gathered(trainer, self._records)
         if trainer.is_global_zero:
-            write_records(
-                self._path, sorted((record for records in by_rank for record in records), key=lambda r: r["id"])
-            )
+            write_records(self._path, sorted(records, key=lambda record: record["id"]))
         self._records = []
 
 
 def predict_file(trainer: Trainer, system: System, source: Path, output: Path) -> tuple[int, int]:
     """Track a file of any size in constant memory, and return its numbers of dialogues and turns.
 
-    The file is read through once beforehand, so that a mistake on its last line costs no tracking time.
+    The file is read through once beforehand, so that a mistake on its last line costs no tracking time. The ranks
+    take its chunks in turn.
     """
-    if trainer.world_size > 1:
-        raise DstError("predict runs on one device. Leave --trainer.devices at 1, and split the input to use several.")
     if source.exists() and not source.is_file():
         raise DstError(f"{source} is not a plain file. Give a file of dialogues or chat logs with --input.")
     dialogues = turns = 0
@@ -76,27 +73,33 @@ def predict_file(trainer: Trainer, system: System, source: Path, output: Path) -
             )
         dialogues, turns = dialogues + 1, turns + len(dialogue.turns)
     columns = (TextColumn("{task.completed:,} of {task.total:,} turns"), BarColumn(), TimeElapsedColumn())
-    with record_writer(output) as write, Progress(*columns, console=Console(stderr=True)) as progress:
+    first = trainer.is_global_zero
+    with (
+        record_writer(output) if first else nullcontext(lambda record: None) as write,
+        Progress(*columns, console=Console(stderr=True), disable=not first) as progress,
+    ):
         task = progress.add_task("", total=turns)
 
-        def done(dialogue: Dialogue, beliefs: Sequence[Beliefs]) -> None:
-            write(prediction_record(dialogue, beliefs))
-            progress.advance(task, len(beliefs))
+        def done(records: list[dict[str, Any]]) -> None:
+            for record in gathered(trainer, records):
+                write(record)
+                progress.advance(task, len(record["turns"]))
 
-        trainer.callbacks.append(_EachPrediction(done))  # type: ignore[attr-defined]
-        trainer.predict(system, _chunks(read_dialogues(source, need_text=True)), return_predictions=False)
+        trainer.callbacks.append(_EachChunk(done))  # type: ignore[attr-defined]
+        chunks = _chunks(read_dialogues(source, need_text=True))
+        rounds = zip_longest(*[chunks] * trainer.world_size, fillvalue=[])  # type: ignore[var-annotated]
+        trainer.predict(system, (of_round[trainer.global_rank] for of_round in rounds), return_predictions=False)
     return dialogues, turns
 
 
-class _EachPrediction(Callback):
-    def __init__(self, done: Callable[[Dialogue, Sequence[Beliefs]], None]) -> None:
+class _EachChunk(Callback):
+    def __init__(self, done: Callable[[list[dict[str, Any]]], None]) -> None:
         self._done = done
 
     def on_predict_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any, **__: Any
     ) -> None:
-        for dialogue, beliefs in zip(batch, outputs, strict=True):
-            self._done(dialogue, beliefs)
+        self._done([prediction_record(*pair) for pair in zip(batch, outputs, strict=True)])
 
 
 def _chunks(dialogues: Iterable[Dialogue]) -> Iterator[list[Dialogue]]:

@@ -1,19 +1,15 @@
-"""A folder for each run, and the loggers that write into it."""
+"""A folder for each run, and its CSV log."""
 
 import csv
-import os
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from lightning.fabric.loggers.csv_logs import _ExperimentWriter
 from lightning.fabric.loggers.logger import rank_zero_experiment
-from lightning.pytorch.loggers import CSVLogger, WandbLogger
+from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.loggers.csv_logs import ExperimentWriter
 from lightning.pytorch.utilities import rank_zero_only
-
-from dst.errors import DstError
 
 
 def new_run_folder(root: str | Path, name: str) -> Path:
@@ -50,23 +46,3 @@ class RunCSVLogger(CSVLogger):
         if self._experiment is None:
             self._experiment = _AppendingWriter(self.log_dir)
         return self._experiment
-
-
-def wandb_logger(folder: Path, settings: dict[str, Any]) -> WandbLogger:
-    """Return a W&B logger for a run, or say how to log in: the client would prompt or raise in mid-start."""
-    import wandb
-
-    offline = settings["offline"] or os.environ.get("WANDB_MODE") in ("offline", "dryrun", "disabled")
-    client = wandb.Settings()
-    if not (offline or os.environ.get("WANDB_API_KEY") or _netrc_has(client.base_url)):
-        raise DstError(
-            "W&B has no login. Run `wandb login` or set WANDB_API_KEY; or record offline with --wandb.offline true."
-        )
-    settings["name"] = settings["name"] or folder.name
-    return WandbLogger(save_dir=folder, **settings)
-
-
-def _netrc_has(url: str) -> bool:
-    from requests.utils import get_netrc_auth
-
-    return get_netrc_auth(os.environ.get("WANDB_BASE_URL", url)) is not None

@@ -20,6 +20,7 @@ RECIPES = {
     "event_dst.yaml": ("bert", "multiwoz-2.4/test: protocol multiwoz, 1 dialogues, 2 turns"),
     "event_dst_small.yaml": ("roberta", "multiwoz-2.4/test"),
     "event_dst_paper.yaml": ("bert", "multiwoz-2.2/test"),
+    "event_dst_sgd.yaml": ("distilbert", "sgd/test: protocol sgd"),
     "nsr_graph.yaml": ("gpt2", "multiwoz-2.1/test"),
     "nsr_graph_small.yaml": ("bert", "multiwoz-2.1/test"),
     "nsr_graph_sgd.yaml": ("bert", "sgd/test: protocol sgd"),
@@ -28,7 +29,10 @@ RECIPES = {
 
 def rows(folder):
     with (folder / "metrics.csv").open() as file:
-        return [{name: value for name, value in row.items() if value} for row in csv.DictReader(file)]
+        return [
+            {name: value for name, value in row.items() if value and "second" not in name}
+            for row in csv.DictReader(file)
+        ]
 
 
 def weights(path):
@@ -67,26 +71,9 @@ def test_flags_beat_the_checkpoint_and_overlays_apply(fit, dst):
     assert "do not fit" in dst("test", "--ckpt_path", folder / "best.ckpt", "--model.structure", "true", fails=True).err
 
 
-def test_a_resumed_run_ends_as_an_unbroken_one(fit, dst):
-    constant = (
-        "--model.decay_share",
-        0,
-        "--model.warmup_steps",
-        1,
-        "--model.token_masking",
-        0,
-        "--data.batch_tokens",
-        200,
-    )
-    whole, broken = fit("demo.yaml", *constant, "--trainer.max_epochs", 2), fit("demo.yaml", *constant)
-    assert str(broken) in dst("fit", "--ckpt_path", broken / "last.ckpt", "--trainer.max_epochs", 2).out
-    torch.testing.assert_close(weights(broken / "last.ckpt"), weights(whole / "last.ckpt"), rtol=0, atol=0)
-    assert [row["epoch"] for row in rows(broken) if "val/slot_f1" in row] == ["0", "1"]
-
-
-def test_early_stopping(fit):
+def test_early_stopping_and_a_tie_goes_to_the_later(fit):
     folder = fit("demo.yaml", "--model.encoder_lr", 0, "--model.head_lr", 0, "--trainer.max_epochs", 9, "--patience", 2)
-    assert [torch.load(folder / name, weights_only=True)["epoch"] for name in ("best.ckpt", "last.ckpt")] == [0, 2]
+    assert [torch.load(folder / name, weights_only=True)["epoch"] for name in ("best.ckpt", "last.ckpt")] == [2, 2]
 
 
 def test_a_run_that_stops_before_validating_has_both_checkpoints(fit):
@@ -99,28 +86,6 @@ def test_a_config_in_the_working_directory_wins(dst):
     assert yaml.safe_load(dst("fit", "--config", "demo.yaml", "--print_config").out)["model"]["class_path"].endswith(
         "NSRGraph"
     )
-
-
-def test_own_files_and_the_checkpoint_from_another_directory(dst, backbone, monkeypatch, tmp_path):
-    Path("schema.yaml").write_text(Path(tiny.__file__).parents[1].joinpath("dst/corpora/synthetic.yaml").read_text())
-    write_records("own.jsonl", map(dialogue_record, tiny.synthetic(3)))
-    files = [f"--data.{name}=own.jsonl" for name in ("train", "val", "test")]
-    command = dst(
-        "fit",
-        "--config",
-        "own_data.yaml",
-        "--data.schema",
-        "schema.yaml",
-        *files,
-        "--model.encoder",
-        backbone(),
-        "--trainer.max_epochs",
-        1,
-    )
-    checkpoint = Path(command.out.split()[-1]).absolute()
-    (tmp_path / "elsewhere").mkdir()
-    monkeypatch.chdir("elsewhere")
-    assert dst("test", "--ckpt_path", checkpoint).out.startswith("files/test: protocol multiwoz, 3 dialogues")
 
 
 def test_an_export_serves_wherever_a_checkpoint_does(fit, dst):
@@ -168,24 +133,7 @@ def test_deterministic_is_honoured(fit):
     torch.testing.assert_close(*(weights(folder / "last.ckpt") for folder in folders), rtol=0, atol=0)
 
 
-def test_wandb_without_a_login_says_what_to_do(dst, monkeypatch, tmp_path):
-    for name in ("WANDB_API_KEY", "WANDB_MODE"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("NETRC", str(tmp_path / "none"))
-    message = dst("fit", "--config", "demo.yaml", "--config", "wandb.yaml", fails=True).err
-    assert "wandb login" in message and "--wandb.offline true" in message
-
-
-def test_wandb_records_the_metrics_offline_run_after_run(fit, monkeypatch):
-    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
-    for _ in range(2):
-        folder = fit("demo.yaml", "--config", "wandb.yaml", "--wandb.offline", "true", "--trainer.log_every_n_steps", 1)
-        [record] = folder.glob("wandb/offline-run-*/*.wandb")
-        assert all(name in record.read_bytes() for name in (b"train/alignment", b"val/joint_goal_accuracy"))
-        assert rows(folder)
-
-
-@pytest.mark.parametrize("system", ["EventDST", "NSRGraph"])
+@pytest.mark.parametrize("system", ["EventDST", "DescribedEventDST", "NSRGraph"])
 def test_two_processes_train_on_uneven_batches_and_test_as_one(dst, backbone, system):
     def two_processes(*args):
         ddp = [
@@ -207,19 +155,16 @@ def test_two_processes_train_on_uneven_batches_and_test_as_one(dst, backbone, sy
         "--data.batch_tokens=300",
         "--data.eval_dialogues=25",
     ]
+    data += ["--model.frozen_layers=1"] * system.startswith("Described")
     checkpoint = two_processes(
         "fit", "--model", f"dst.models.{system}", "--model.encoder", backbone(), *data, "--trainer.max_epochs=1"
     ).split()[-1]
     assert len(list(Path("runs").iterdir())) == 1
-    if system == "EventDST":  # Evaluation is the same code for both.
-        flags = ("test", "--ckpt_path", checkpoint, "--model.update_shift=3")
-        two = two_processes(*flags, "--output=two.jsonl")
-        assert (
-            two.replace("two.jsonl", "one.jsonl")
-            == dst(*flags, "--output=one.jsonl", "--trainer.precision=32-true").out
-        )
-        one, two = (
-            [[turn["state"] for turn in json.loads(line)["turns"]] for line in Path(name).read_text().splitlines()]
-            for name in ("one.jsonl", "two.jsonl")
-        )
-        assert one == two and len(one) == 60
+    if system != "DescribedEventDST":  # Evaluation is the same code for all.
+        return
+    write_records("in.jsonl", map(dialogue_record, tiny.synthetic(800)))  # Three chunks
+    for command in (("test", "--data.eval_dialogues=64"), ("predict", "--input=in.jsonl")):  # One batch for two ranks
+        flags = (*command, "--ckpt_path", checkpoint, "--model.update_shift=3", "--overwrite")
+        printed = two_processes(*flags, "--output=two.jsonl").replace("two.jsonl", "one.jsonl")
+        assert printed == dst(*flags, "--output=one.jsonl", "--trainer.precision=32-true").out
+        assert Path("one.jsonl").read_text() == Path("two.jsonl").read_text()

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from dst.dialogue import DONTCARE, Dialogue, KeyedState, changes
 from dst.digests import digest, source_digest
-from dst.models.layout import Row, cut
+from dst.models.layout import Row, Sequences, cut
 from dst.models.nsr_graph.graph import DELETE, SchemaGraph, Weights, update_weights
 from dst.models.nsr_graph.graph_encoder import Edges, batch_graphs, empty_graph, turn_graph
 from dst.models.nsr_graph.inputs import InputMaker, Inputs, Lane
@@ -38,6 +38,11 @@ class Batch(NamedTuple):
     edges: Edges
     taught: Tensor  # [S, T, U] the gold output, padded with `end`
     accepted: Tensor  # [symbols, 4] lane, turn, place and symbol of everything that counts as right
+
+    @property
+    def sequences(self) -> Sequences:
+        """What the encoder reads."""
+        return self.inputs.sequences
 
 
 class NSRFeaturizer:

@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test format bench lock
+.PHONY: install demo test format bench ablations lock
 
 install: $(INSTALLED)
 
@@ -27,6 +27,11 @@ format: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.tracking
+	$(BIN)/python -m benchmarks.schemas
+
+# ARGS may give another plan, --seeds or --root.
+ablations: $(INSTALLED)
+	$(BIN)/python -m benchmarks.ablations $(ARGS)
 
 # Records what .venv holds. Run it after upgrading, once `make test` passes.
 lock:

@@ -1,11 +1,18 @@
 """Schemas: the services that an assistant offers, their slots and their events."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
 TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
+_NAME_PARTS = re.compile(r"[-_./]+|(?<=[a-z])(?=[A-Z])")
+
+
+def in_words(name: str) -> str:
+    """Return an identifier as words. A number that only tells services apart, as in `Hotels_2`, is left out."""
+    return " ".join(_NAME_PARTS.sub(" ", re.sub(r"(?<=[^\W_])_\d+$", "", name)).lower().split()) or name
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,11 @@ class Slot:
     """The group of slots with which this one may share a value."""
     result_only: bool = False
     """Whether only the assistant gives its value, as with a fare. It is then never part of a state."""
+
+    @property
+    def words(self) -> str:
+        """Its name without its service's, as words. A number stays: `stop_2` is not `stop_1`."""
+        return in_words(f"{self.name.removeprefix(f'{self.service}-')} ")
 
     @property
     def is_yes_no(self) -> bool:

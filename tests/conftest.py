@@ -1,4 +1,5 @@
 import os
+import shutil
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 import torch
 from hypothesis import settings
 from lightning.pytorch import Trainer
+from playwright.sync_api import sync_playwright
 
 from dst.cli.main import main
 from dst.models import DescribedEventDST, EventDST, NSRGraph
@@ -92,6 +94,17 @@ def trained(build, dialogues, tmp_path_factory):
         return system.eval(), path
 
     return make
+
+
+@pytest.fixture
+def page():
+    """A page in headless Chromium, or skip."""
+    if not (chromium := os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on PATH, and CHROMIUM is not set")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_page()
+        browser.close()
 
 
 @dataclass

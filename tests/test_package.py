@@ -1,11 +1,30 @@
 import doctest
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import dst
 from dst.files import staged
 from dst.metrics import state_metrics
+
+LAYERS = """
+    errors lazy terminal digests schema dialogue files values scoring text corpora report metrics data models
+    training live serve cli __main__ __init__
+"""
+
+
+def test_imports_point_one_way():
+    package, layers = Path(dst.__file__).parent, LAYERS.split()
+    upward = [
+        (path.name, imported)
+        for path in package.rglob("*.py")
+        for imported in re.findall(r"^\s*(?:from|import) dst\.(\w+)", path.read_text("utf-8"), re.MULTILINE)
+        if layers.index(imported) > layers.index(path.relative_to(package).parts[0].removesuffix(".py"))
+    ]
+    assert upward == []
 
 
 def imported_by(code):
@@ -16,7 +35,9 @@ def imported_by(code):
 
 
 def test_help_and_scoring_import_no_torch():
-    assert "torch" not in imported_by("import dst.cli.score, dst.cli.data, dst.cli.main as m; m.main(['--help'])")
+    assert "torch" not in imported_by(
+        "import dst.cli.score, dst.cli.data, dst.cli.report, dst.cli.main as m; m.main(['--help'])"
+    )
 
 
 def test_a_tracker_imports_no_training_library():

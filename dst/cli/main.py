@@ -15,6 +15,7 @@ COMMANDS = {
     "test": ("lightning", "score a checkpoint on the test split, and write its predictions"),
     "predict": ("lightning", "track the dialogues or chat logs in a file"),
     "score": ("score", "score anyone's predictions against gold"),
+    "report": ("report", "write a page of figures and errors on anyone's predictions"),
     "export": ("export", "write a model as a self-contained folder"),
     "chat": ("chat", "type a conversation and watch the state change"),
     "serve": ("serve", "track conversations over HTTP"),

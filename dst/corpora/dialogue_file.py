@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,18 @@ def read_dialogues(path: str | Path, *, need_text: bool = False, need_states: bo
         except DstError as error:
             raise DstError(f"{path}, {place}: {error}") from None
         yield dialogue
+
+
+def read_confidences(path: str | Path) -> dict[str, list[dict[str, float]]]:
+    """Return, by dialogue, each turn's confidence in its slots, where a predictions file gives any."""
+    confidences = {}
+    for place, record in _records(Path(path)):
+        try:
+            turns = (_fields(turn, "a turn").get("confidence") for turn in _fields(record, "a dialogue")["turns"])
+            confidences[parse_dialogue(record, need_states=True).id] = [_shares(turn) for turn in turns]
+        except DstError as error:
+            raise DstError(f"{path}, {place}: {error}") from None
+    return confidences
 
 
 @contextmanager
@@ -147,6 +159,17 @@ def _state(record: Any, place: str) -> State:
         if texts:
             state[slot.strip()] = texts if len(texts) > 1 else texts[0]
     return state
+
+
+def _shares(record: Any) -> dict[str, float]:
+    shares = {}
+    for slot, text in record.items() if isinstance(record, dict) else ():
+        if text is not None:
+            with suppress(ValueError, TypeError):
+                shares[slot.strip()] = float(text)
+            if not 0 <= shares.get(slot.strip(), -1) <= 1:
+                raise DstError(f"the confidence of {slot!r} is {text!r}. Give a number from 0 to 1.")
+    return shares
 
 
 def _chat_turns(messages: list[Any]) -> Iterator[dict[str, str]]:

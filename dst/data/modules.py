@@ -136,7 +136,7 @@ class DialogueDataModule(LightningDataModule):
         """Say which batch comes next: on resuming, Lightning starts to iterate before it has restored its own count."""
         if not self.trainer:
             return {}
-        done = 0 if self.trainer.is_last_batch else self.trainer.fit_loop.epoch_loop.batch_progress.current.processed
+        done = 0 if self.trainer.is_last_batch else self.trainer.fit_loop.epoch_loop.batch_progress.current.ready
         return {"epoch": self.trainer.current_epoch + self.trainer.is_last_batch, "batches": done}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from dst.live.engine import Engine
 from dst.live.evidence import with_evidence
 from dst.live.state import State
 from dst.models.belief import Hypothesis
+from dst.models.explanation import Explanation
 from dst.models.services import check_services
 from dst.text.lexicon import NO_PREFERENCE, Value
 
@@ -89,6 +90,13 @@ class Conversation:
                 raise DstError("There is no turn to undo.")
             self._rewind(len(self._history.turns) - 1)
             return self.state
+
+    def explain(self) -> Explanation:
+        """Return Event-DST's slot interaction and nearest events at the last turn, or NSR-Graph's graph after it."""
+        with self._lock:
+            if not self._history.turns:
+                raise DstError("There is no turn to explain.")
+            return self._engine.explain(self._history)
 
     def to_json(self) -> str:
         """Return the conversation as JSON, for `Tracker.restore`."""

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import torch
 
 from dst.models.belief import Beliefs
+from dst.models.explanation import Explanation
 from dst.models.history import History
 from dst.models.network import Network
 from dst.models.precision import Precision, autocast, freeze
@@ -44,6 +45,11 @@ class Engine:
             if len(self._memories) > _CACHES:
                 del self._memories[next(iter(self._memories))]
         return beliefs
+
+    def explain(self, history: History) -> Explanation:
+        """Return what the network made of a conversation's last turn."""
+        with torch.inference_mode(), autocast(self._network.device, self._precision):
+            return self._network.explain(history, self.schema)
 
     def forget(self, history: History) -> Any:
         """Take a conversation's cache away, and return it."""

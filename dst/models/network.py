@@ -13,6 +13,7 @@ from dst.errors import DstError
 from dst.models.backbone import from_config, load_pretrained, stored_config
 from dst.models.belief import Beliefs
 from dst.models.encoder import DialogueEncoder
+from dst.models.explanation import Explanation
 from dst.models.history import History
 from dst.models.layout import Layout, Sequences
 from dst.models.tokens import TurnTokenizer
@@ -120,6 +121,10 @@ class Network(nn.Module):
             memory: What the previous step returned, which this uses up, or None, which costs a pass over the window.
             schema: As in `track`.
         """
+        raise NotImplementedError
+
+    def explain(self, history: History, schema: Schema | None = None) -> Explanation:
+        """Return what the network made of a conversation's last turn, whose beliefs it already has."""
         raise NotImplementedError
 
     def prepare(self, schema: Schema) -> None:

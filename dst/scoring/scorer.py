@@ -175,6 +175,12 @@ class Scorer:
                 for event in self.schema.active_events(gold, now.turn.events):
                     yield f"{PJA}/event/{event}", credit
 
+    def partial_joint_parts(self, turns: Sequence[Compared]) -> Credits:
+        """Credit the same by event, in turns that change three slots or more."""
+        for now, predicted, gold in _changes(turns):
+            for event in self.schema.active_events(gold, now.turn.events) if len(gold) > 2 else ():
+                yield f"{PJA}/event_of_3/{event}", float(predicted == gold)
+
     def consistency(self, turns: Iterable[Compared]) -> Credits:
         """Credit each pair of related slots that share a concrete value in gold, and share one in the prediction."""
         for _, predicted, gold in turns:

@@ -1,6 +1,6 @@
 """The figures of a whole set of predictions, as data and as a table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from dst.scoring.scorer import (
     PRECISION,
     RECALL,
     TURN_ACCURACY,
+    Compared,
     Rate,
     Scorer,
     f1,
@@ -25,12 +26,13 @@ from dst.scoring.scorer import (
 )
 from dst.terminal import printable
 
-_LABELS = {
+LABELS = {
     JGA: "Joint goal accuracy",
     f"{JGA}_seen": "  seen services",
     f"{JGA}_unseen": "  unseen services",
     f"{JGA}_single_service": "  dialogues with one service",
     f"{JGA}_multi_service": "  dialogues with several",
+    F1: "Slot F1",
     PRECISION: "  precision",
     RECALL: "  recall",
     TURN_ACCURACY: "Turn accuracy",
@@ -72,9 +74,9 @@ class Scores:
         table.add_column("Cases", justify="right")
         for name, rate in self.rates.items():
             if name == PRECISION:
-                table.add_row("Slot F1", _per_cent(self.figures[F1]), "")
-            if name in _LABELS or rate.cases:
-                label = _LABELS.get(name) or "  " + " ".join(name.split("/", 2)[1:])
+                table.add_row(LABELS[F1], _per_cent(self.figures[F1]), "")
+            if name in LABELS or rate.cases:
+                label = LABELS.get(name) or "  " + " ".join(name.split("/", 2)[1:])
                 table.add_row(Text(printable(label)), _per_cent(rate.value), f"{rate.cases:,}")
         return table
 
@@ -82,19 +84,22 @@ class Scores:
 def score(predictions: Mapping[str, Sequence[State]], gold: Iterable[Dialogue], scorer: Scorer) -> Scores:
     """Score each gold dialogue against the predicted states under its id. A missing dialogue or turn is refused."""
     gold = list(gold)
+    credits = (credit for turns in compare_all(predictions, gold, scorer) for credit in scorer.all_measures(turns))
+    turns = sum(len(dialogue.turns) for dialogue in gold)
+    return Scores(scorer.protocol, len(gold), turns, tally(credits, scorer.names))
+
+
+def compare_all(
+    predictions: Mapping[str, Sequence[State]], gold: Sequence[Dialogue], scorer: Scorer
+) -> Iterator[list[Compared]]:
+    """Pair each gold dialogue with the predicted states under its id."""
     if missing := [dialogue.id for dialogue in gold if dialogue.id not in predictions]:
         unused = predictions.keys() - {dialogue.id for dialogue in gold}
         raise DstError(
             f"The predictions lack {len(missing):,} of {len(gold):,} gold dialogues, first {missing[0]!r}. "
             f"Predict every dialogue, under gold's id.{did_you_mean(missing[0], unused)}"
         )
-    credits = (
-        credit
-        for dialogue in gold
-        for credit in scorer.all_measures(scorer.compare(predictions[dialogue.id], dialogue))
-    )
-    turns = sum(len(dialogue.turns) for dialogue in gold)
-    return Scores(scorer.protocol, len(gold), turns, tally(credits, scorer.names))
+    return (scorer.compare(predictions[dialogue.id], dialogue) for dialogue in gold)
 
 
 def _per_cent(value: float | None) -> str:

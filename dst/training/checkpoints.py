@@ -53,7 +53,7 @@ class RunCheckpoints(Checkpoint):
         for partial in self._folder.glob(".*.ckpt.*.partial") if trainer.is_global_zero else ():
             partial.unlink()  # Of a run that was killed while it wrote.
 
-    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, _: Any, __: Any, batch_idx: int) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, _: Any, __: Any, batch_idx: int) -> None:
         stepped = (batch_idx + 1) % trainer.accumulate_grad_batches == 0 and not trainer.is_last_batch
         if stepped and trainer.strategy.reduce_boolean_decision(monotonic() - self._written >= self._seconds):
             self._save(trainer)

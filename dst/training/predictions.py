@@ -87,7 +87,7 @@ def predict_file(trainer: Trainer, system: System, source: Path, output: Path) -
 
         trainer.callbacks.append(_EachChunk(done))  # type: ignore[attr-defined]
         chunks = _chunks(read_dialogues(source, need_text=True))
-        rounds = zip_longest(*[chunks] * trainer.world_size, fillvalue=[])  # type: ignore[var-annotated]
+        rounds = zip_longest(*[chunks] * trainer.world_size, fillvalue=[])
         trainer.predict(system, (of_round[trainer.global_rank] for of_round in rounds), return_predictions=False)
     return dialogues, turns
 

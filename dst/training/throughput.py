@@ -23,7 +23,7 @@ class Throughput(Callback):
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         self._tokens += (batch.sequences.turns != PADDING).sum()
         pl_module.log("train/tokens_per_second", self._tokens / (perf_counter() - self._since), batch_size=1)
         if trainer.global_step % max(1, trainer.log_every_n_steps) == 0:  # type: ignore[attr-defined]

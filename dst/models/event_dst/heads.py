@@ -4,7 +4,8 @@ Shapes: S sequences, T turns read out, L tokens, N slots, V the longest list of 
 E the event size, P the size of a pointer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -47,6 +48,8 @@ class Prediction(NamedTuple):
     choices: Tensor  # [S, T, N, 1 + V] log P(a span, or each listed value | update)
     pointers: Pointers
     events: Tensor | None  # [S, T, E]
+    heed: Callable[[], Tensor] | None = None
+    """Works out the attention among slots, [S, T, N, N]."""
 
 
 def span_edges(batch: Sequences) -> Tensor:
@@ -130,10 +133,12 @@ class EventHeads(nn.Module):
         queries = slots.queries + self.context(cls)[:, :, None]
         evidence = self.evidence_norm(queries + self.attention(queries, batch.readout_turns, tokens, batch.turns))
         hybrid = text = self.text(evidence)
-        events = None
+        events = heed = None
         if self.event is not None and slots.bias is not None:
             events = self.event(cls)
-            hybrid = self.fusion(text, self.interaction(evidence, slots.bias(events)))
+            bias = slots.bias(events)
+            hybrid = self.fusion(text, self.interaction(evidence, bias))
+            heed = partial(self.interaction.weights, evidence, bias)
         hybrid = evidence + hybrid
         hybrid = self.dropout(self.output_norm(hybrid + self.feed_forward(hybrid)))
 
@@ -143,5 +148,5 @@ class EventHeads(nn.Module):
         listed = by_value.gather(3, slots.value_ids.expand(*by_value.shape[:3], -1))
         choices = torch.where(slots.choices, torch.cat([self.takes_span(hybrid), listed], -1).float(), IMPOSSIBLE)
         return Prediction(
-            operations.log_softmax(-1), choices.log_softmax(-1), self.span(text, pointer_keys, batch), events
+            operations.log_softmax(-1), choices.log_softmax(-1), self.span(text, pointer_keys, batch), events, heed
         )

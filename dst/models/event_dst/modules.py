@@ -48,6 +48,11 @@ class SlotInteraction(nn.Module):
         """Map r0 [S, T, N, D] and B [S, T, N, N] to r_struct, [S, T, N, D]."""
         return attend(self.query(slots), self.key(slots), self.value(slots), bias, slots.shape[-1] ** -0.5)
 
+    def weights(self, slots: Tensor, bias: Tensor) -> Tensor:
+        """Return the attention itself, [S, T, N, N], as what it gathers from one-hot values."""
+        each = torch.eye(slots.shape[2], device=slots.device).expand(bias.shape)
+        return attend(self.query(slots), self.key(slots), each, bias, slots.shape[-1] ** -0.5).float()
+
 
 class GatedFusion(nn.Module):
     """Equations 9 and 10: a gate mixes the structure-enhanced stream with the text-driven one."""

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from dst.data.batching import bucket
 from dst.dialogue import Dialogue
+from dst.errors import DstError
 from dst.models.attention import KeyValueCache
 from dst.models.backbone import load_pretrained
 from dst.models.belief import Beliefs
@@ -18,6 +19,7 @@ from dst.models.event_dst.features import Batch, EventFeaturizer
 from dst.models.event_dst.grounding import LearnedSlots
 from dst.models.event_dst.heads import EventHeads, Prediction
 from dst.models.event_dst.losses import alignment_loss, tracking_losses
+from dst.models.explanation import Interaction
 from dst.models.history import History
 from dst.models.incremental import Read, read_turn
 from dst.models.layout import Row, Sequences, cut, pad, stack, window_row
@@ -40,7 +42,9 @@ class EventNetwork(Network):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         settings, schema = self.settings, self.lexicon.schema
-        prototypes = torch.zeros(len(schema.events), self.sizes["event"]) if self.sizes else self._encode_prototypes()
+        prototypes = (
+            torch.zeros(len(schema.events), self.sizes["event"]) if self.sizes else self._encode_prototypes(schema)
+        )
         self.sizes["event"] = prototypes.shape[1]
         self.register_buffer("prototypes", prototypes)
         event_size = prototypes.shape[1] if settings["structure"] else None
@@ -75,15 +79,13 @@ class EventNetwork(Network):
         """Return the schema to track, and its decoder."""
         return self.lexicon.schema, self.decoder
 
-    def _encode_prototypes(self) -> Tensor:
+    def _encode_prototypes(self, schema: Schema) -> Tensor:
         """Encode the events' descriptions once, and centre them: raw vectors of like sentences lie close together."""
         encoder, tokenizer = self.encoder, self.tokenizer
         if name := self.settings["prototype_encoder"]:
             backbone, tokenizer = load_pretrained(name)
             encoder = DialogueEncoder(backbone)
-        vectors = encoder.embed_sentences(
-            tokenizer, [event.description for event in self.lexicon.schema.events.values()]
-        )
+        vectors = encoder.embed_sentences(tokenizer, [event.description for event in schema.events.values()])
         return torch.nn.functional.normalize(vectors - vectors.mean(0) if len(vectors) > 1 else vectors)
 
     def forward(self, batch: Sequences, about: Tensor, schema: Schema | None = None) -> Prediction:
@@ -161,3 +163,22 @@ class EventNetwork(Network):
             prediction = self(batch, about)
         [[proposals]] = decoder.propose(prediction, batch)
         return decoder.advance(history.beliefs[-1], proposals, row, history.said()), memory
+
+    @torch.no_grad()
+    def explain(self, history: History, schema: Schema | None = None) -> Interaction:
+        schema, start = self._target(schema)[0], history.window.start
+        row = window_row(self.layout, self.tokenizer(history.turns[start:], start), len(history.turns) - 1)
+        about = pad([service_marks(schema, history.turns[start:])]).to(self.device)
+        prediction = self(stack(self.layout, [row], exact=True).to(self.device), about, schema)
+        if prediction.heed is None or prediction.events is None:
+            raise DstError("This model was trained without the structure module, so it has no events to show.")
+        own = schema.events == self.lexicon.schema.events or not self.any_schema
+        prototypes = self.prototypes if own else self._encode_prototypes(schema)
+        cosines = torch.cosine_similarity(prediction.events[0].float(), prototypes).tolist()
+        weights, names = prediction.heed()[0, 0], list(schema.slots)
+        asked = weights.sum(1).nonzero()[:, 0]
+        return Interaction(
+            slots=[names[index] for index in asked.tolist()],
+            weights=weights[asked][:, asked].tolist(),
+            events=sorted(zip(schema.events, cosines, strict=True), key=lambda pair: -pair[1]),
+        )

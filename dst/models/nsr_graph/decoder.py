@@ -42,7 +42,7 @@ class Decoder:
     ) -> Tensor | None:
         """Add each turn's beliefs to its course, and return the graph's recurrent state after the longest lane."""
         graph, size, device = self._grounded.graph, inputs.nodes.shape[1], inputs.nodes.device
-        weights = [_weights_before(course.beliefs, course.lane.row.first) for course in courses]
+        weights = [weights_before(course.beliefs, course.lane.row.first) for course in courses]
         alive = list(range(len(courses)))
         for step in range(inputs.real.shape[1]):
             kept = [place for place, index in enumerate(alive) if step < len(courses[index].lane.active)]
@@ -109,7 +109,7 @@ def _keys(beliefs: Beliefs) -> dict[str, str]:
     return {slot: value.key for slot, value in best_values(beliefs).items()}
 
 
-def _weights_before(beliefs: Sequence[Beliefs], turn: int) -> Weights:
+def weights_before(beliefs: Sequence[Beliefs], turn: int) -> Weights:
     """Return the dialogue edges that the turn before this one had. Older states than these cannot matter."""
     weights: Weights = {}
     for earlier in beliefs[max(0, turn - MAX_WEIGHT) : turn]:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from dst.dialogue import DONTCARE, Turn
-from dst.schema import Slot
+from dst.schema import Slot, in_words
 from dst.text.lexicon import NO_PREFERENCE, Lexicon, Value
 
 END, DELETE, NO_PREFERENCE_NODE = 0, 1, 2
@@ -75,7 +75,7 @@ class SchemaGraph:
         links: list[tuple[int, int]] = []
         for service in lexicon.schema.services:
             start = len(links)
-            parent = self._add(Node(Kind.SERVICE, service.name, _spaced(service.name), service.description))
+            parent = self._add(Node(Kind.SERVICE, service.name, in_words(service.name), service.description))
             self.service_nodes[service.name] = parent
             for slot in service.slots:
                 links += self._add_slot(parent, slot)
@@ -122,7 +122,7 @@ class SchemaGraph:
         return self._index[node.kind, node.id]
 
     def _add_slot(self, service: int, slot: Slot) -> list[tuple[int, int]]:
-        name = _spaced(slot.name.removeprefix(f"{slot.service}-"))
+        name = slot.words
         kind = Kind.SLOT if slot.categorical else Kind.OPEN_SLOT
         node = self.slot_nodes[slot.name] = self._add(Node(kind, slot.name, name, slot.description))
         fits = (kind for text in (name, slot.description) for kind, words in _CUES.items() if words.search(text))
@@ -137,8 +137,3 @@ class SchemaGraph:
                 self._value_nodes[slot.name, value.key] = children[-1]
                 self.values[slot.name, children[-1]] = value
         return [(service, node), *((node, child) for child in children)]
-
-
-def _spaced(name: str) -> str:
-    """Turn `RentalCars_3` or `pickup_time` into words."""
-    return re.sub(r"_\d+$|[-_]|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()

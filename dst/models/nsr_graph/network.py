@@ -12,12 +12,13 @@ from dst.data.batching import bucket
 from dst.dialogue import Dialogue
 from dst.errors import DstError
 from dst.models.backbone import is_causal, load_pretrained
-from dst.models.belief import Beliefs
+from dst.models.belief import Beliefs, best_values
+from dst.models.explanation import Edge, Graph
 from dst.models.history import History
 from dst.models.incremental import Read, read_turn
 from dst.models.layout import Row, cut
 from dst.models.network import Network
-from dst.models.nsr_graph.decoder import Course, Decoder
+from dst.models.nsr_graph.decoder import Course, Decoder, weights_before
 from dst.models.nsr_graph.features import Batch, NSRFeaturizer
 from dst.models.nsr_graph.graph import SchemaGraph
 from dst.models.nsr_graph.grounded import Grounded
@@ -141,6 +142,17 @@ class NSRNetwork(Network):
         course = Course(lane, history.said(), history.beliefs)
         state = Decoder(self.heads, grounded, self.settings).run(reading, inputs, [course], memory and memory.state)
         return history.beliefs.pop(), Memory(read, state, len(lane.nodes))
+
+    def explain(self, history: History, schema: Schema | None = None) -> Graph:
+        graph, beliefs = self.grounded(schema).graph, history.beliefs
+        weights, slots = weights_before(beliefs, len(beliefs)), graph.lexicon.schema.slots
+        values = best_values(beliefs[-1])
+        return Graph(
+            [
+                Edge(slots[slot].service, slot, graph.nodes[node].name, values[slot].text, weight)
+                for slot, (_, node, weight) in zip(weights, graph.dialogue_edges(weights).tolist(), strict=True)
+            ]
+        )
 
     def _maker(self, graph: SchemaGraph) -> InputMaker:
         return InputMaker(graph, self.tokenizer, self.layout, is_causal(self.encoder.backbone))

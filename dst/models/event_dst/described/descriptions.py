@@ -16,11 +16,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from dst.models.encoder import DialogueEncoder
-from dst.models.event_dst.described.likeness import Likeness, in_words, slot_name
+from dst.models.event_dst.described.likeness import Likeness
 from dst.models.event_dst.grounding import value_table
 from dst.models.layout import pad
 from dst.models.tokens import TurnTokenizer
-from dst.schema import TRUTH_VALUES, Schema, Service, Slot
+from dst.schema import TRUTH_VALUES, Schema, Service, Slot, in_words
 
 ROLES = tuple(product((True, False), repeat=2))
 """Whether an event requires the slot or only takes it, and whether that event is transactional."""
@@ -71,7 +71,7 @@ def describe(
         of_slots, of_services = zip(*map(likeness.of_service, schema.services), strict=True)
         return (
             senses([_slot_sentence(slot) for slot in schema.slots.values()]),
-            encoder.embed_words(tokenizer, [slot_name(slot) for slot in schema.slots.values()]),
+            encoder.embed_words(tokenizer, [slot.words for slot in schema.slots.values()]),
             senses([_service_sentence(service) for service in schema.services]),
             torch.cat(of_slots, dim=1),
             torch.stack(of_services, dim=1),
@@ -107,16 +107,14 @@ def names_only(schema: Schema) -> Schema:
     """Return a schema as someone in a hurry would write it: no slot has a description, and there are no events."""
     return Schema(
         tuple(
-            replace(
-                service, slots=tuple(replace(slot, description=slot_name(slot)) for slot in service.slots), events=()
-            )
+            replace(service, slots=tuple(replace(slot, description=slot.words) for slot in service.slots), events=())
             for service in schema.services
         )
     )
 
 
 def _slot_sentence(slot: Slot) -> str:
-    name = slot_name(slot)
+    name = slot.words
     return name if in_words(slot.description) == name else f"{name}: {slot.description}"
 
 

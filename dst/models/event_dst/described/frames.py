@@ -47,11 +47,12 @@ def choose_frames(routed: Tensor, about: Tensor, batch: Sequences, doubted: Sequ
         batch: The sequences.
         doubted: For each sequence, whether to ask as if its turns named no service, and about the named ones too.
     """
-    rows, subjects = [], np.zeros(about.shape, dtype=bool)
+    rows: list[np.ndarray] = []
+    subjects = np.zeros(about.shape, dtype=bool)
     firsts, counts = (batch.readout_turns[:, 0] - batch.turns[:, 0]).tolist(), batch.readout_mask.sum(1).tolist()
     sequences = zip(routed.tolist(), about.tolist(), doubted, firsts, counts, strict=True)
     for index, (chances, marks, doubt, first, count) in enumerate(sequences):
-        frames = []
+        frames: list[tuple[int, ...]] = []
         for turn, (statuses, subject) in enumerate(_course(chances[: first + count], marks, doubt)):
             subjects[index, turn, list(subject)] = True
             frames += [(turn - first, *pair, 1) for pair in sorted(statuses.items()) if turn >= first]

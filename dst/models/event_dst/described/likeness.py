@@ -6,7 +6,6 @@ is like the slot's name, whatever the name.
 Shapes: X the vocabulary, n a service's slots, D the hidden size.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from dst.models.tokens import TurnTokenizer
-from dst.schema import Service, Slot
+from dst.schema import Service, Slot, in_words
 from dst.values import WORD_KEYS
 
 SLOT_CHANNELS = 3
@@ -25,18 +24,6 @@ SERVICE_CHANNELS = 2
 LEVELS = 255
 _UNRELATED = 0.2
 """About 99 % of pairs of words have a smaller cosine than this."""
-_NAME_PARTS = re.compile(r"[-_./]+|(?<=[a-z])(?=[A-Z])")
-
-
-def in_words(name: str) -> str:
-    """Return an identifier as words. A number that only tells services apart, as in `Hotels_2`, is left out."""
-    parts = _NAME_PARTS.sub(" ", name).lower().split()
-    return " ".join(part for part in parts if not part.isdigit()) or name
-
-
-def slot_name(slot: Slot) -> str:
-    """Return a slot's name without its service's, as words."""
-    return in_words(slot.name.removeprefix(f"{slot.service}-"))
 
 
 class Likeness:
@@ -50,7 +37,7 @@ class Likeness:
 
     def of_service(self, service: Service) -> tuple[Tensor, Tensor]:
         """Return bytes from 0 to `LEVELS` for its slots, [X, n, SLOT_CHANNELS], and itself, [X, SERVICE_CHANNELS]."""
-        names = [self._ids(slot_name(slot)) for slot in service.slots]
+        names = [self._ids(slot.words) for slot in service.slots]
         descriptions = [self._ids(slot.description) for slot in service.slots]
         values = [self._value_ids(slot) for slot in service.slots]
         events = (event.description for event in service.events)

@@ -3,7 +3,8 @@
 Shapes: S sequences, T turns read out, N slots, G services, F frames, n slots of a frame, L tokens, D the hidden size.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from threading import Lock
 from typing import Any, NamedTuple, Self
 
@@ -98,7 +99,7 @@ class DescribedNetwork(EventNetwork):
         network = cls.restored(
             settings, stored.assets | {"lexicon": lexicon.to_dict()}, stored.weights | {"prototypes": prototypes}
         )
-        network.prototypes = network._encode_prototypes()
+        network.prototypes = network._encode_prototypes(lexicon.schema)
         return network
 
     def prepare(self, schema: Schema) -> None:
@@ -196,7 +197,8 @@ class DescribedNetwork(EventNetwork):
             operations=take_rows(torch.cat([carried, found.operations.flatten(1, 2)], dim=1), rows),
             choices=take_rows(functional.pad(choices.flatten(1, 2), (0, 0, 1, 0)), rows),
             pointers=TabledPointers(functional.pad(edges.flatten(1, 2), (0, 0, 0, 0, 1, 0)), rows),
-            events=self.heads.event and self.heads.event(cls),
+            events=self.heads.event(cls) if self.heads.event else None,
+            heed=found.heed and partial(_heed, found.heed, rows),
         )
         return _Reading(prediction, routed, possible, frames, cues, rows)
 
@@ -218,6 +220,14 @@ def _drawn(about: Tensor, batch: Sequences, described: Descriptions) -> Tensor:
     real = torch.arange(about.shape[1], device=about.device) <= batch.readout_turns[:, -1:] - batch.turns[:, :1]
     untold = ((about == UNTOLD).any(2) & real).any(1, keepdim=True)
     return functional.pad(drawn | untold, (0, 1), value=True)[:, None].expand(-1, about.shape[1], -1)
+
+
+def _heed(within_frames: Callable[[], Tensor], rows: Tensor) -> Tensor:
+    """Spread the attention within frames over all slots: [S, F, n, n] to [S, T, N, N]."""
+    weights = within_frames()
+    frame, place = (rows - 1) // weights.shape[2], (rows - 1) % weights.shape[2]
+    heeding = take_rows(functional.pad(weights.flatten(1, 2), (0, 0, 1, 0)), rows)
+    return heeding.take_along_dim(place[:, :, None], dim=3) * (frame[..., None] == frame[:, :, None])
 
 
 def _rows(frames: Frames, cues: Cues, turns: int, slots: int) -> Tensor:

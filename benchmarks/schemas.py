@@ -57,9 +57,10 @@ def main() -> None:
     for size, schema in schemas.items():
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             loading, megabytes = pool.submit(alone, schema, dialogues[:10]).result()
+        turn = median(seconds[size])
         print(
-            f"schema, {len(schema.slots)} slots in {len(schema.services)} services: {1e3 * median(seconds[size]):.1f} ms, "
-            f"{median(seconds[size]) / median(seconds[0]):.2f} times as long; loads in {loading:.1f} s; {megabytes:.0f} MB"
+            f"schema, {len(schema.slots)} slots in {len(schema.services)} services: {1e3 * turn:.1f} ms, "
+            f"{turn / median(seconds[0]):.2f} times as long; loads in {loading:.1f} s; {megabytes:.0f} MB"
         )
 
 

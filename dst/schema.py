@@ -11,8 +11,8 @@ _NAME_PARTS = re.compile(r"[-_./]+|(?<=[a-z])(?=[A-Z])")
 
 
 def in_words(name: str) -> str:
-    """Return an identifier as words. A number that only tells services apart, as in `Hotels_2`, is left out."""
-    return " ".join(_NAME_PARTS.sub(" ", re.sub(r"(?<=[^\W_])_\d+$", "", name)).lower().split()) or name
+    """Return an identifier, such as `pickupTime` or `pickup_time`, as words."""
+    return " ".join(_NAME_PARTS.sub(" ", name).lower().split()) or name
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Slot:
 
     @property
     def words(self) -> str:
-        """Its name without its service's, as words. A number stays: `stop_2` is not `stop_1`."""
-        return in_words(f"{self.name.removeprefix(f'{self.service}-')} ")
+        """Its name without its service's, as words."""
+        return in_words(self.name.removeprefix(f"{self.service}-"))
 
     @property
     def is_yes_no(self) -> bool:
@@ -63,6 +63,11 @@ class Service:
     description: str
     slots: tuple[Slot, ...]
     events: tuple[Event, ...]
+
+    @property
+    def words(self) -> str:
+        """Its name as words, without a number that only tells services apart, as in `Hotels_2`."""
+        return in_words(re.sub(r"(?<=.)_\d+$", "", self.name))
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,15 @@ def test_the_tracking_example_holds():
     exec(example, {})
 
 
-def test_the_readme_example_prints_what_it_shows(capsys):
-    [example] = python_blocks("README.md")
+def assert_prints_what_it_shows(page, capsys):
+    [example] = python_blocks(page)
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"^# (.*)", example, re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/reports.md"])
+def test_an_example_prints_what_it_shows(page, capsys):
+    assert_prints_what_it_shows(page, capsys)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

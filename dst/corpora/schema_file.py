@@ -173,7 +173,7 @@ def _fields(value: Any, place: str, known: tuple[str, ...]) -> dict[str, Any]:
 def _text(value: Any, place: str) -> str:
     if not isinstance(value, str | bool):
         raise DstError(f"{place} must be text.")
-    return value.strip() if isinstance(value, str) else json.dumps(value)
+    return " ".join(value.split()) if isinstance(value, str) else json.dumps(value)
 
 
 def _flag(value: Any, place: str) -> bool | None:

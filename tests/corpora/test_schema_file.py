@@ -54,11 +54,18 @@ def test_sgd_form_also_with_prefixed_slots_and_no_possible_values():
         ("p: {slots: {size: x}, events: {e: {slots: [sise]}}}", "Did you mean 'p-size'"),
         ("- pizza", "SGD's schema.json"),
         ("p: {", "line 1"),
+        ("p: {slots: {a: x}, events: {e: {transactional: maybe}}}", "'transactional' of 'e-p' is 'maybe'"),
+        pytest.param(f"p: {{slots: {{a: {{values: {list(range(1001))}}}}}}}", "1,001 values", id="values"),
+        pytest.param(f"p: {{slots: {dict.fromkeys(range(2001), 'x')}}}", "2,001 slots", id="slots"),
     ],
 )
 def test_mistakes_are_named(text, cause):
     with pytest.raises(DstError, match=cause):
         read(text)
+
+
+def test_pasted_spaces_are_plain_ones():
+    assert read("p: {slots: {a: {values: ['extra\u00a0 large']}}}").slots["p-a"].values == ("extra large",)
 
 
 def test_multiwoz_schema_survives_json():

@@ -1,3 +1,5 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -8,6 +10,7 @@ import pytest
 from dst.corpora.dialogue_file import dialogue_record, write_records
 from dst.corpora.multiwoz import MultiWOZ
 from dst.data import FilesDataModule, MultiWOZDataModule, SGDDataModule, SyntheticDataModule
+from dst.data.cache import cached
 from dst.data.exchanges import Exchanges
 from dst.data.variation import Variator
 from dst.dialogue import Turn
@@ -50,6 +53,18 @@ def test_a_damaged_cache_is_made_again(tmp_path):
     [table] = tmp_path.glob("cache/*/*.arrow")
     table.write_bytes(table.read_bytes()[:200])
     assert ids(SyntheticDataModule(root=str(tmp_path)), "dev") == expected
+
+
+def test_of_two_runs_that_share_a_cache_one_builds(tmp_path):
+    built = []
+
+    def rows():
+        built.append(time.sleep(0.2))
+        return [{"n": 1}]
+
+    with ThreadPoolExecutor(2) as pool:
+        tables = list(pool.map(lambda _: cached(tmp_path, "kind", "key", rows)[:], range(2)))
+    assert tables == [{"n": [1]}] * 2 and len(built) == 1
 
 
 def test_few_shot_shares_are_nested_and_seeded():

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import transformers
 
 from dst.errors import DstError
 from dst.models import EventDST
@@ -74,6 +75,17 @@ def test_a_damaged_or_newer_export(trained, file, damage, cause):
     Path("model", file).write_bytes(damage(Path("model", file).read_bytes()))
     with pytest.raises(DstError, match=cause):
         read_model("model").network()
+
+
+def test_a_stored_model_cannot_name_a_kernel_to_fetch(trained, monkeypatch):
+    model, asked = read_model(trained("event")[1]), {}
+    model.assets["backbone"]["attn_implementation"] = "someone/kernel"
+    for_model = transformers.AutoConfig.for_model
+    monkeypatch.setattr(
+        transformers.AutoConfig, "for_model", lambda **config: for_model(**(asked.update(config) or config))
+    )
+    model.network()
+    assert "hidden_size" in asked and "someone/kernel" not in asked.values()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from dst.dialogue import DONTCARE, Turn
-from dst.schema import Slot, in_words
+from dst.schema import Slot
 from dst.text.lexicon import NO_PREFERENCE, Lexicon, Value
 
 END, DELETE, NO_PREFERENCE_NODE = 0, 1, 2
@@ -75,7 +75,7 @@ class SchemaGraph:
         links: list[tuple[int, int]] = []
         for service in lexicon.schema.services:
             start = len(links)
-            parent = self._add(Node(Kind.SERVICE, service.name, in_words(service.name), service.description))
+            parent = self._add(Node(Kind.SERVICE, service.name, service.words, service.description))
             self.service_nodes[service.name] = parent
             for slot in service.slots:
                 links += self._add_slot(parent, slot)

@@ -82,7 +82,7 @@ def describe(
     slots, places = list(schema.slots.values()), {name: place for place, name in enumerate(schema.slots)}
     values, value_ids, choices = value_table(slots, takes_span)
     values = [{True: "yes", False: "no", None: value}[TRUTH_VALUES.get(value.lower())] for value in values]
-    names = np.array([in_words(service.name) for service in schema.services])
+    names = np.array([service.words for service in schema.services])
     members = [[places[slot.name] for slot in service.slots if not slot.result_only] for service in schema.services]
     found = Descriptions(
         slot_senses=torch.stack(slot_senses),
@@ -119,7 +119,7 @@ def _slot_sentence(slot: Slot) -> str:
 
 
 def _service_sentence(service: Service) -> str:
-    parts = [in_words(service.name), service.description, *(event.description for event in service.events)]
+    parts = [service.words, service.description, *(event.description for event in service.events)]
     return ". ".join(dict.fromkeys(parts))
 
 

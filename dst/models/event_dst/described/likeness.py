@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from dst.models.tokens import TurnTokenizer
-from dst.schema import Service, Slot, in_words
+from dst.schema import Service, Slot
 from dst.values import WORD_KEYS
 
 SLOT_CHANNELS = 3
@@ -41,7 +41,7 @@ class Likeness:
         descriptions = [self._ids(slot.description) for slot in service.slots]
         values = [self._value_ids(slot) for slot in service.slots]
         events = (event.description for event in service.events)
-        own = self._ids(" ".join([in_words(service.name), service.description, *events]))
+        own = self._ids(" ".join([service.words, service.description, *events]))
         of_slots = sorted({token for ids in (*names, *values) for token in ids})
         tokens = sorted({*own, *of_slots, *(token for ids in descriptions for token in ids)})
         rows = {token: row for row, token in enumerate(tokens)}

@@ -13,7 +13,7 @@ import datasets
 import transformers
 import yaml
 from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.callbacks import EarlyStopping, LearningRateMonitor, TQDMProgressBar
+from lightning.pytorch.callbacks import EarlyStopping, LearningRateMonitor
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins import CheckpointIO
@@ -30,6 +30,7 @@ from dst.models.system import System
 from dst.scoring.scorer import JGA
 from dst.training.checkpoints import BEST, RunCheckpoints, SeedEachStep, WholeCheckpointIO
 from dst.training.predictions import TestPredictions, predict_file
+from dst.training.progress import RunProgress
 from dst.training.runs import RunCSVLogger, new_run_folder
 from dst.training.throughput import Throughput
 from dst.training.wandb import Wandb, WandbSettings
@@ -138,7 +139,7 @@ class TrackerCLI(LightningCLI):
 
     def _callbacks(self, settings: Any) -> Iterator[Callback]:
         if settings.trainer.enable_progress_bar is not False:
-            yield TQDMProgressBar(refresh_rate=1 if sys.stderr.isatty() else 50)
+            yield RunProgress()
         if self._wandb:
             yield self._wandb
         if self.subcommand == "test":

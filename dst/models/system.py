@@ -110,6 +110,13 @@ class System(LightningModule):
 
     # Training
 
+    def on_train_start(self) -> None:
+        """Resume after an epoch's end with the next. Under `max_steps`, Lightning would count an empty one first."""
+        if (loop := self.trainer.fit_loop).restarted_on_epoch_end:
+            loop.epoch_loop.restarting = False
+            loop.reset_restart_stage()
+            loop.epoch_progress.increment_completed()
+
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         losses = self.network.losses(batch)
         for name, value in losses.items():

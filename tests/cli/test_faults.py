@@ -17,9 +17,18 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize(("epoch", "batch", "accumulate"), [(0, 2, 1), (1, 0, 1), (1, 3, 2)])
-def test_a_run_that_is_cut_off_and_resumed_ends_as_an_unbroken_one(fit, dst, monkeypatch, epoch, batch, accumulate):
-    flags = (*SMALL_STEPS, "--trainer.accumulate_grad_batches", accumulate)
+@pytest.mark.parametrize(
+    ("epoch", "batch", "flag"),
+    [
+        (0, 2, "--trainer.max_steps=-1"),
+        (1, 0, "--trainer.max_steps=-1"),
+        (0, 2, "--trainer.max_steps=500"),
+        (1, 0, "--trainer.max_steps=500"),
+        (1, 3, "--trainer.accumulate_grad_batches=2"),
+    ],
+)
+def test_a_run_that_is_cut_off_and_resumed_ends_as_an_unbroken_one(fit, dst, monkeypatch, epoch, batch, flag):
+    flags = (*SMALL_STEPS, flag)
     whole, step = fit("demo.yaml", *flags), EventDST.training_step
 
     def dies(self, given, batch_idx):
@@ -32,7 +41,8 @@ def test_a_run_that_is_cut_off_and_resumed_ends_as_an_unbroken_one(fit, dst, mon
         fit("demo.yaml", *flags, "--trainer.default_root_dir", "cut")
     [broken] = Path("cut").iterdir()
     (left := broken / ".last.ckpt.1234.partial").write_bytes(b"half of a checkpoint")
-    assert str(broken) in dst("fit", "--ckpt_path", broken / "last.ckpt").out
+    resumed = dst("fit", "--ckpt_path", broken / "last.ckpt")
+    assert str(broken) in resumed.out and f"Epoch {epoch}: 100%" in resumed.err
     torch.testing.assert_close(weights(broken / "last.ckpt"), weights(whole / "last.ckpt"), rtol=0, atol=0)
     assert [row["epoch"] for row in rows(broken) if "val/slot_f1" in row] == ["0", "1"]
     assert not left.exists()

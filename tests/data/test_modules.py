@@ -99,8 +99,8 @@ def test_own_files_name_an_unknown_slot():
     write_records("train.jsonl", [dialogue_record(replace(dialogue, turns=dialogue.turns[:1]))])
     with pytest.raises(DstError, match="dialogue 'SNG1', turn 1: the schema has no slot 'hotel-type'"):
         FilesDataModule("schema.yaml", "train.jsonl").dialogues("train")
-    with pytest.raises(DstError, match=r"Give one with --data\.val"):
-        FilesDataModule("schema.yaml", "train.jsonl").dialogues("dev")
+    with pytest.raises(DstError, match=r"Give one with --data\.test"):
+        FilesDataModule("schema.yaml", "train.jsonl").dialogues("test")
 
 
 def test_a_variations_labels_follow_its_text():

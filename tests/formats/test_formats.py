@@ -37,11 +37,11 @@ def test_a_model_tracks_as_it_did(folder, name):
 def test_a_checkpoint_resumes(folder, dst):
     flags = ("--trainer.max_epochs=2", "--trainer.max_steps=200", "--trainer.precision=32-true")
     progress = dst("fit", "--ckpt_path", folder / "event.ckpt", *flags).err
-    assert "Epoch 1" in progress and "Epoch 0" not in progress
+    assert "Epoch 1: 100%" in progress and "Epoch 0" not in progress
 
 
 @every_version
 def test_a_conversation_opens_whole(folder):
-    conversation = Tracker.load(folder / "described").restore((folder / "conversation.json").read_text())
+    conversation = Tracker.load(folder / "event").restore((folder / "conversation.json").read_text())
     assert json.loads(json.dumps(conversation.state.to_dict())) == expected(folder, "conversation.json")
     assert [turn.system for turn in conversation.turns] == ["", "Where to?"]

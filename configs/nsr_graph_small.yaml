@@ -7,13 +7,10 @@ model:
     encoder_lr: 2.0e-4
     head_lr: 1.0e-3
     node_identities: true
-    prompter_weight: 0.5
 data:
   class_path: dst.data.MultiWOZDataModule
   init_args:
     version: "2.1"
     batch_tokens: 1280
-    vary: 0.15
-    editions: 5
 trainer:
-  max_epochs: 5
+  max_epochs: 3

@@ -28,6 +28,13 @@ def test_an_example_prints_what_it_shows(page, capsys):
     assert_prints_what_it_shows(page, capsys)
 
 
+def test_the_tests_that_reliability_names_exist():
+    named = re.findall(r"`(\w+/)?(\w+)::(\w+)`", (ROOT / "docs/reliability.md").read_text("utf-8"))
+    assert named
+    for folder, file, name in named:
+        assert f"def test_{name}(" in (ROOT / f"tests/{folder}test_{file}.py").read_text("utf-8")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

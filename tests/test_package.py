@@ -11,7 +11,7 @@ from dst.files import staged
 from dst.metrics import state_metrics
 
 LAYERS = """
-    errors lazy terminal digests schema dialogue files values scoring text corpora report metrics data models
+    errors lazy terminal digests schema dialogue files documents values scoring text corpora report metrics data models
     training live serve cli __main__ __init__
 """
 

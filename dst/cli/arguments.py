@@ -11,6 +11,7 @@ import yaml
 
 import dst.data
 import dst.models
+from dst.documents import read_document
 from dst.errors import DstError, did_you_mean
 from dst.files import open_text, shipped
 from dst.models.stored import StoredModel, find_model, read_model
@@ -34,8 +35,10 @@ class Invocation:
 
 def find_config(name: str) -> Path:
     """Return the file of that name if there is one, else the shipped config of that name."""
-    if Path(name).is_file():
-        return Path(name)
+    if (own := Path(name).expanduser()).is_file():
+        if not isinstance(read_document(own), dict | None):  # The parser would take the last of a repeated key.
+            raise DstError(f"{own} must map settings to values, as `dst fit --config demo.yaml --print_config` shows.")
+        return own
     folder = shipped("configs")
     configs: dict[str, Path] = {}
     for path in folder.rglob("*.yaml"):

@@ -92,6 +92,7 @@ class TrackerCLI(LightningCLI):
         super().add_core_arguments_to_parser(parser)
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.usage = f"dst {self._invocation.args[0]} [options]"  # In full, it would bury a mistake's message.
         parser.add_argument("--patience", type=int, default=3, help="Stop after this many validations without gain.")
         parser.add_argument("--input", type=str | None, help="For predict: a file of dialogues or chat logs.")
         parser.add_argument("--schema", type=str | None, help="For predict: the schema, if the model takes any.")

@@ -1,15 +1,11 @@
 """Reading schemas: SGD's `schema.json`, or the short form in YAML or JSON."""
 
-import json
-from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from dst.documents import as_text, read_document, without_repeats
 from dst.errors import DstError, did_you_mean
-from dst.files import open_text
 from dst.schema import TRUTH_VALUES, Event, Schema, Service, Slot
 
 MULTIWOZ = Path(__file__).with_name("multiwoz.yaml")
@@ -18,25 +14,12 @@ MAX_VALUES = 1000
 """The most values that one slot may list."""
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Keeps every scalar as text, so that `yes` and `17:30` stay as typed, and refuses a repeated key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return _without_repeats(self.construct_pairs(node, deep))
-
-
 def read_schema(path: str | Path) -> Schema:
     """Read a schema file in either form."""
-    path = Path(path)
-    with open_text(path) as file:
-        text = file.read()
+    document = read_document(Path(path))
     try:
-        if path.suffix.lower() == ".json":
-            document = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_without_repeats)
-        else:
-            document = yaml.load(text, _TextLoader)
         return _parse(_short_form(document) if isinstance(document, list) else document)
-    except (DstError, json.JSONDecodeError, yaml.YAMLError, RecursionError) as error:
+    except DstError as error:
         raise DstError(f"{path}: {error}") from None
 
 
@@ -45,18 +28,10 @@ def find_schema(name: str) -> Schema:
     return read_schema(MULTIWOZ if name == "multiwoz" and not Path(name).is_file() else Path(name).expanduser())
 
 
-def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
-    names = [_text(name, "a name") for name, _ in pairs]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise DstError(f"{name!r} is given {count} times. Keep one.")
-    return {name: value for name, (_, value) in zip(names, pairs, strict=True)}
-
-
 def _short_form(services: list[Any]) -> dict[str, Any]:
     """Restate SGD's list of services. MultiWOZ 2.2 uses it too, with the service's name before each slot's."""
     try:
-        return _without_repeats([(service["service_name"], _short_service(service)) for service in services])
+        return without_repeats([(service["service_name"], _short_service(service)) for service in services])
     except (KeyError, TypeError, AttributeError) as error:
         raise DstError(
             f"a list is read as SGD's schema.json, which this is not ({error}). "
@@ -92,14 +67,14 @@ def _short_service(service: dict[str, Any]) -> dict[str, Any]:
         )
         for slot in service["slots"]
     ]
-    return {"description": service.get("description"), "slots": _without_repeats(slots), "events": events}
+    return {"description": service.get("description"), "slots": without_repeats(slots), "events": events}
 
 
 def _parse(document: Any) -> Schema:
     services = tuple(_service(name, body) for name, body in _mapping(document, "the schema").items())
     if not services:
         raise DstError("the schema has no service. Give at least one, with its slots.")
-    slots = _without_repeats([(slot.name, slot) for service in services for slot in service.slots])
+    slots = without_repeats([(slot.name, slot) for service in services for slot in service.slots])
     if len(slots) > MAX_SLOTS:
         raise DstError(f"the schema has {len(slots):,} slots, and the limit is {MAX_SLOTS:,}. Split it by service.")
     return Schema(services)
@@ -107,7 +82,7 @@ def _parse(document: Any) -> Schema:
 
 def _service(name: str, body: Any) -> Service:
     fields = _fields(body, f"service {name!r}", ("description", "slots", "events"))
-    description = _text(fields.get("description") or name, f"the description of {name!r}")
+    description = as_text(fields.get("description") or name, f"the description of {name!r}")
     slots = tuple(_slot(name, *item) for item in _mapping(fields.get("slots"), f"the slots of {name!r}").items())
     if not slots:
         raise DstError(f"service {name!r} has no slots. List them under 'slots'.")
@@ -133,10 +108,10 @@ def _slot(service: str, short_name: str, body: Any) -> Slot:
     return Slot(
         name,
         service,
-        description=_text(fields.get("description") or short_name, f"the description of {name!r}"),
+        description=as_text(fields.get("description") or short_name, f"the description of {name!r}"),
         values=values,
         categorical=bool(fields.get("values")),
-        relation=_text(fields.get("relation") or "", f"the relation of {name!r}") or None,
+        relation=as_text(fields.get("relation") or "", f"the relation of {name!r}") or None,
         result_only=bool(_flag(fields.get("result_only"), f"'result_only' of {name!r}")),
     )
 
@@ -152,7 +127,7 @@ def _event(service: str, known: Collection[str], short_name: str, body: Any) -> 
     for slot in (slots := tuple(dict.fromkeys((*listed, *required)))):
         if slot not in known:
             raise DstError(f"event {name!r} lists {slot!r}, which is no slot.{did_you_mean(slot, known)}")
-    description = _text(fields.get("description") or short_name, f"the description of {name!r}")
+    description = as_text(fields.get("description") or short_name, f"the description of {name!r}")
     return Event(name, description, slots, required, _flag(fields.get("transactional"), f"'transactional' of {name!r}"))
 
 
@@ -163,21 +138,15 @@ def _mapping(value: Any, place: str) -> dict[str, Any]:
 
 
 def _fields(value: Any, place: str, known: tuple[str, ...]) -> dict[str, Any]:
-    fields = _without_repeats([(key.lower(), item) for key, item in _mapping(value, place).items()])
+    fields = without_repeats([(key.lower(), item) for key, item in _mapping(value, place).items()])
     for key in fields:
         if key not in known:
             raise DstError(f"{place} has the key {key!r}; it takes {', '.join(known)}.{did_you_mean(key, known)}")
     return fields
 
 
-def _text(value: Any, place: str) -> str:
-    if not isinstance(value, str | bool):
-        raise DstError(f"{place} must be text.")
-    return " ".join(value.split()) if isinstance(value, str) else json.dumps(value)
-
-
 def _flag(value: Any, place: str) -> bool | None:
-    text = _text("" if value is None else value, place).lower()
+    text = as_text("" if value is None else value, place).lower()
     if text and text not in TRUTH_VALUES:
         raise DstError(f"{place} is {text!r}. Give true or false.")
     return TRUTH_VALUES.get(text)
@@ -186,4 +155,4 @@ def _flag(value: Any, place: str) -> bool | None:
 def _texts(values: Any, place: str) -> tuple[str, ...]:
     if values and not isinstance(values, list):
         raise DstError(f"{place} must be a list, such as [small, large].")
-    return tuple(dict.fromkeys(_text(value, f"each of {place}") for value in values or ()))
+    return tuple(dict.fromkeys(as_text(value, f"each of {place}") for value in values or ()))

@@ -2,6 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from dst.corpora.dialogue_file import dialogue_record, read_dialogues, write_records
 from dst.dialogue import Dialogue, Turn
@@ -85,6 +87,32 @@ def test_unknown_role():
 def test_round_trip(name):
     write_records(name, map(dialogue_record, tiny.SGD["train"]))
     assert list(read_dialogues(name)) == tiny.SGD["train"]
+
+
+names = st.text("abc-", min_size=1, max_size=3)
+turns = st.builds(Turn, st.text(), st.text(), st.dictionaries(names, st.text(min_size=1), max_size=2))
+keys = st.sampled_from(["id", "turns", "messages", "user", "system", "state", "services", "role", "content", "text"])
+scalars = st.none() | st.booleans() | st.integers() | st.sampled_from(["user", "assistant", ""])
+anything = st.recursive(scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=4))
+in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+@in_one_folder
+@given(st.lists(turns, max_size=3))
+def test_any_text_comes_back_as_it_was(turns):
+    write_records("out.jsonl", [dialogue_record(dialogue := Dialogue("d", tuple(turns)))])
+    assert list(read_dialogues("out.jsonl")) == [dialogue]
+
+
+@in_one_folder
+@given(st.sampled_from(["turns", "messages"]), st.lists(st.dictionaries(keys, anything), max_size=2) | anything)
+def test_any_json_is_read_or_refused_with_its_place(key, content):
+    try:
+        [dialogue] = read(json.dumps({"id": "d", key: content}))
+    except DstError as error:
+        assert str(error).startswith("in.jsonl, line 1: dialogue 'd': ")
+    else:
+        assert all(isinstance(turn.user, str) and isinstance(turn.system, str) for turn in dialogue.turns)
 
 
 def test_half_an_emoji_survives():

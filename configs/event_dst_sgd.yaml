@@ -6,6 +6,7 @@ model:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     encoder_lr: 2.0e-4
     head_lr: 6.0e-4
+    decay_share: 0.45
     description_dropout: 0.25
     description_noise: 0.5
     reworded: true
@@ -17,4 +18,4 @@ data:
     vary: 0.2
     editions: 1
 trainer:
-  max_epochs: 2
+  max_epochs: 1

@@ -11,6 +11,9 @@ model:
     description_noise: 0.5
     reworded: true
     learn_values: false
+    # Decoding, chosen on the dev split
+    update_shift: 0.5
+    none_shift: 0.5
 data:
   class_path: dst.data.SGDDataModule
   init_args:

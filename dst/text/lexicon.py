@@ -105,6 +105,13 @@ class Lexicon:
         """Return whether a value is new to a slot that seldom takes a new one."""
         return slot in self._expected and value.key not in self._expected[slot]
 
+    def is_echo(self, slot: str, value: Value) -> bool:
+        """Return whether a value only repeats its slot's or its service's name, with no list or label to vouch for it.
+
+        "A large pizza" names no topping, though nothing else in it is more like one.
+        """
+        return slot in self._names and _singulars(value.text) <= self._names[slot]
+
     def read(self, slot: str, typed: str) -> Value:
         """Return the value that a stretch of text means. One that is like no known value stays as typed."""
         if slot in self.clock_slots and (time := clock_time(typed)):
@@ -136,6 +143,15 @@ class Lexicon:
                 return key
             key = nearest[0]
         return self._known[key]
+
+    @cached_property
+    def _names(self) -> dict[str, set[str]]:
+        return {
+            slot.name: _singulars(f"{service.words} {slot.words}")
+            for service in self.schema.services
+            for slot in service.slots
+            if not slot.values and slot.name not in self.labels
+        }
 
     @cached_property
     def _labels(self) -> dict[tuple[str, str, str | None], str]:
@@ -177,3 +193,7 @@ class Lexicon:
                 listed[slot.name, text] = key
                 listed.setdefault((slot.name, value_key(slot.name, text) or text), key)
         return listed
+
+
+def _singulars(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in text.lower().split()}

@@ -128,6 +128,23 @@ def test_words_pointed_at_become_a_listed_value_but_a_number_is_not_rounded(buil
     assert tiny.states([network.decoder.advance({}, [proposal], row, ["", text])])[0].get(slot) == value
 
 
+@pytest.mark.parametrize(
+    ("text", "labels", "kept"),
+    [
+        ("Pizzas", {}, False),
+        ("pizza topping", {}, False),
+        ("pizza sauce", {}, True),
+        ("pizza", {"pizza-topping": ["a"]}, True),
+    ],
+)
+def test_without_labels_the_name_of_a_slot_or_its_service_is_not_its_value(build, text, labels, kept):
+    network = build("described", Lexicon(tiny.SCHEMA, labels=labels)).network
+    row = Row(network.tokenizer([Turn(text)]), 0)
+    span = (1.0, *row.tokens.spans([(1, 0, len(text))])[0])
+    proposal = Proposal(list(tiny.SCHEMA.slots).index("pizza-topping"), [0.1, 0, 0, 0.9], [1.0], [span])
+    assert bool(tiny.states([network.decoder.advance({}, [proposal], row, ["", text])])[0]) == kept
+
+
 def test_a_result_is_never_tracked_and_is_refused_as_a_label(build):
     service = tiny.sgd_service("Buses_1")
     service["intents"][0] |= {"result_slots": ["city", "seats"], "is_transactional": True}

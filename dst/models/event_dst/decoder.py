@@ -126,11 +126,13 @@ class Decoder:
         return _Outcome(carry if values else carry + update, new)
 
     def _unclaimed(self, slot: str, part: Hypothesis, outcomes: Mapping[str, _Outcome]) -> float:
-        """Return the share of a value's probability that stays when other slots of its service want the same words.
+        """Return the share of a value's probability that stays, if it is a mere echo or other slots want its words.
 
         "At 7" is a departure or an arrival. A slot that is not sure keeps the value only if the stronger one is wrong.
         """
         share, slots = 1.0, self._lexicon.schema.slots
+        if part.value and part.evidence and self._lexicon.is_echo(slot, part.value):
+            return 0.0
         if part.evidence is None or part.probability >= _SURE:
             return share
         for other, (_, new) in outcomes.items():

@@ -1,4 +1,6 @@
-"""Everyday cases, with the shipped model."""
+"""Everyday cases, with the shipped models."""
+
+from pathlib import Path
 
 import pytest
 
@@ -45,19 +47,65 @@ CASES = {
 }
 
 
+OWN_SCHEMA = """
+pizza:
+  description: Order a pizza for delivery
+  slots:
+    size: {description: size of the pizza, values: [small, medium, large]}
+    topping: topping of the pizza
+    address: street address to deliver to
+bike_rental:
+  description: Rent a bicycle
+  slots:
+    city: city to pick the bicycle up in
+    helmet: {description: whether a helmet is included, values: [yes, no]}
+"""
+PIZZA = ("I want a large pizza.", "")
+BIKE = ("I need to rent a bike in Utrecht.", "")
+OWN_CASES = {
+    "greeting": ([("Hello!", "")], {}),
+    "no topping": ([PIZZA], {"pizza-size": "large"}),
+    "two values": ([("I want a large pepperoni pizza.", "")], {"pizza-size": "large", "pizza-topping": "pepperoni"}),
+    "a short answer": ([PIZZA, ("12 Mill Road", "Where should we deliver it?")], {"pizza-address": "12 Mill Road"}),
+    "correction": ([PIZZA, ("No, make that small.", "")], {"pizza-size": "small"}),
+    "an offer taken": ([PIZZA, ("Yes, that sounds good.", "How about pineapple?")], {"pizza-topping": "pineapple"}),
+    "yes": ([BIKE, ("Yes please.", "Do you want a helmet?")], {"bike_rental-helmet": "yes"}),
+    "another service": ([PIZZA, BIKE], {"bike_rental-city": "Utrecht"}),
+    "no service": ([PIZZA, ("What's the weather like?", "Sure.")], {}),
+    "thanks": ([PIZZA, ("Thanks!", "Done.")], {}),
+}
+
+
+def last_changes(tracker, turns):
+    conversation = tracker.conversation()
+    for user, system in turns:
+        state = conversation.update(user, system)
+    return {slot: state.values.get(slot) for slot in state.changed}
+
+
 @pytest.fixture(scope="module")
 def tracker():
     return Tracker.load("multiwoz")
 
 
+@pytest.fixture(scope="module")
+def own_tracker(tmp_path_factory):
+    (path := Path(tmp_path_factory.mktemp("own"), "schema.yaml")).write_text(OWN_SCHEMA)
+    return Tracker.load("schema", schema=path)
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_the_last_turn_changes_just_this(tracker, case):
     turns, expected = CASES[case]
-    conversation = tracker.conversation()
-    for user, system in turns:
-        state = conversation.update(user, system)
-    assert {slot: state.values.get(slot) for slot in state.changed} == expected
+    assert last_changes(tracker, turns) == expected
 
 
-def test_size():
-    assert sum(path.stat().st_size for path in (shipped("checkpoints") / "multiwoz").iterdir()) <= 36e6
+@pytest.mark.parametrize("case", OWN_CASES)
+def test_a_schema_that_training_never_saw(own_tracker, case):
+    turns, expected = OWN_CASES[case]
+    assert last_changes(own_tracker, turns) == expected
+
+
+@pytest.mark.parametrize("name", ["multiwoz", "schema"])
+def test_size(name):
+    assert sum(path.stat().st_size for path in (shipped("checkpoints") / name).iterdir()) <= 36e6

@@ -74,22 +74,6 @@ def test_flags_beat_the_checkpoint_and_overlays_apply(fit, dst):
     assert "do not fit" in dst("test", "--ckpt_path", folder / "best.ckpt", "--model.structure", "true", fails=True).err
 
 
-def test_nsr_graph_starts_from_a_trained_encoder_that_has_seen_no_more_than_it_may(fit, dst, backbone):
-    source = fit("event_dst_small.yaml", "--model.encoder_lr", 0.1) / "best.ckpt"
-    still = ("--model.encoder_lr=0", "--model.head_lr=0")
-    warm = weights(fit("nsr_graph_warm.yaml", "--model.encoder_from", source, *still) / "best.ckpt")
-    encoder = {name: weight for name, weight in weights(source).items() if name.startswith("network.encoder.")}
-    torch.testing.assert_close({name: warm[name] for name in encoder}, encoder, rtol=0, atol=0)
-    for flag, cause in [
-        ("--data.train_fraction=0.5", "--data.train_fraction leaves out"),
-        ("--data.hold_out=hotel", "--data.hold_out leaves out"),
-        (f"--model.encoder={backbone('roberta')}", "was not trained from this --model.encoder"),
-    ]:
-        assert (
-            cause in dst("fit", "--config=nsr_graph_warm.yaml", f"--model.encoder_from={source}", flag, fails=True).err
-        )
-
-
 def test_early_stopping_and_a_tie_goes_to_the_later(fit):
     folder = fit("demo.yaml", "--model.encoder_lr", 0, "--model.head_lr", 0, "--trainer.max_epochs", 9, "--patience", 2)
     assert [torch.load(folder / name, weights_only=True)["epoch"] for name in ("best.ckpt", "last.ckpt")] == [2, 2]

@@ -27,7 +27,6 @@ from dst.models.nsr_graph.inputs import InputMaker, Inputs
 from dst.models.nsr_graph.losses import training_terms
 from dst.models.nsr_graph.vocabulary import LabelVocabulary
 from dst.models.recurrent import RecurrentBackbone
-from dst.models.stored import read_model
 from dst.schema import Schema
 from dst.text.lexicon import Lexicon
 from dst.text.mentions import utterances
@@ -76,13 +75,7 @@ class NSRNetwork(Network):
         backbone, tokenizer = load_pretrained(settings["encoder"])
         if settings["recurrent_encoder"]:
             backbone = RecurrentBackbone.in_place_of(backbone)
-        network = cls(settings, backbone, tokenizer, lexicon, None)
-        if source := settings["encoder_from"]:
-            try:
-                network.encoder.load_state_dict(read_model(source).network().encoder.state_dict())
-            except RuntimeError:
-                raise DstError(f"--model.encoder_from: {source} was not trained from this --model.encoder.") from None
-        return network
+        return cls(settings, backbone, tokenizer, lexicon, None)
 
     def grounded(self, schema: Schema | None = None) -> Grounded:
         """Return a schema's graph and encoded nodes. Nothing in them changes with training."""

@@ -2,21 +2,14 @@
 
 from typing import Any, Literal
 
-from dst.errors import DstError
 from dst.models.nsr_graph.network import NSRNetwork
-from dst.models.stored import read_model
 from dst.models.system import System
-
-_SELECTIONS = {"train_fraction": 1.0, "hold_out": None}
-"""The data settings that leave dialogues out, each with its value that leaves none."""
 
 
 class NSRGraph(System):
     """Tracking with a noetic state representation graph (Li et al., 2025).
 
     Args:
-        encoder_from: A trained model whose encoder to start from: `multiwoz`, an export or a checkpoint. It must have
-            been trained from the same `encoder`.
         layout: `one_pass` encodes a dialogue once; `window`, the paper's, encodes two turns and the schema each time.
         recurrent_encoder: Replace the pretrained encoder by an untrained LSTM on the same tokens (an ablation).
         graph: Whether to have the recurrent state and the graph attention (equations 9 to 12).
@@ -36,7 +29,6 @@ class NSRGraph(System):
 
     def __init__(
         self,
-        encoder_from: str | None = None,
         layout: Literal["one_pass", "window"] = "one_pass",
         recurrent_encoder: bool = False,
         graph: bool = True,
@@ -53,15 +45,3 @@ class NSRGraph(System):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.hparams.update(encoder_from=encoder_from and str(encoder_from))
-
-    def setup(self, stage: str) -> None:
-        if stage == "fit" and self.hparams["encoder_from"] and not self.is_built:
-            source, data = read_model(self.hparams["encoder_from"]), self._data
-            for name, whole in _SELECTIONS.items() if source.data == type(data).__name__ else ():
-                if data.hparams[name] not in (whole, source.data_settings.get(name)):
-                    raise DstError(
-                        f"--model.encoder_from has seen dialogues that --data.{name} leaves out, so the figures would "
-                        "mislead. Give --model.encoder_from null, or a model that was trained on the same selection."
-                    )
-        super().setup(stage)

@@ -16,4 +16,4 @@ class RunProgress(TQDMProgressBar):
         if self.trainer.fit_loop.restarted_mid_epoch:
             self.on_train_epoch_start(self.trainer)
             bar = self.train_progress_bar
-            bar.n = bar.initial = self.trainer.fit_loop.epoch_loop.batch_progress.current.processed
+            bar.n = bar.initial = self.trainer.fit_loop.epoch_loop.batch_progress.current.ready

@@ -5,12 +5,12 @@ import json
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import requests
 
+from tests.serving import serving
 from tests.test_docs import ROOT, assert_prints_what_it_shows
 
 PAGE = "docs/own-schema.md"
@@ -36,11 +36,6 @@ def test_the_tutorial(dst, capsys, monkeypatch):
     )
     assert after > before > 0.5
 
-    command = [sys.executable, "-m", *shlex.split(serve), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = next(line for line in server.stderr if line.startswith("Serving")).split()[-1]
-            answer = requests.post(f"{address}/track", json={"turns": [{"user": "Some irises for Noor."}]}, timeout=60)
-        finally:
-            server.terminate()
+    with serving(*shlex.split(serve)) as address:
+        answer = requests.post(f"{address}/track", json={"turns": [{"user": "Some irises for Noor."}]}, timeout=60)
     assert answer.json()["values"] == {"florist-flower": "irises", "florist-recipient": "Noor"}

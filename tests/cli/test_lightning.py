@@ -65,12 +65,10 @@ def test_flags_beat_the_checkpoint_and_overlays_apply(fit, dst):
     folder = fit("event_dst_small.yaml", "--config", "ablations/no_structure.yaml", "--data.version", "2.2")
     assert not any("fusion" in name for name in weights(folder / "best.ckpt"))
     assert dst("validate", "--ckpt_path", folder / "best.ckpt").out.startswith("multiwoz-2.2/dev")
-    set_slots = []
-    for shift in (-50, 50):
-        flags = ("--data.version", "2.1", f"--model.update_shift={shift}", "--output", "out.jsonl", "--overwrite")
-        assert dst("test", "--ckpt_path", folder / "best.ckpt", *flags).out.startswith("multiwoz-2.1/test")
-        set_slots.append(len(json.loads(Path("out.jsonl").read_text())["turns"][0]["state"]))
-    assert set_slots[0] <= 5 < 15 <= set_slots[1]  # Five have their own shift.
+    flags = ("--data.version", "2.1", "--model.update_shift", 50, "--output", "out.jsonl")
+    flags += ("--model.decoding", "hard")  # So that no slot yields its words to another.
+    assert dst("test", "--ckpt_path", folder / "best.ckpt", *flags).out.startswith("multiwoz-2.1/test")
+    assert len(json.loads(Path("out.jsonl").read_text())["turns"][0]["state"]) == 25  # Five have their own shift.
     assert "do not fit" in dst("test", "--ckpt_path", folder / "best.ckpt", "--model.structure", "true", fails=True).err
 
 

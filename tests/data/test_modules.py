@@ -101,6 +101,9 @@ def test_own_files_name_an_unknown_slot():
         FilesDataModule("schema.yaml", "train.jsonl").dialogues("train")
     with pytest.raises(DstError, match=r"Give one with --data\.test"):
         FilesDataModule("schema.yaml", "train.jsonl").dialogues("test")
+    Path("schema.yaml").write_text("hotel: {slots: {pricerange: price, type: kind}}")
+    with pytest.raises(DstError, match=r"has one dialogue.*give --data\.val"):
+        FilesDataModule("schema.yaml", "train.jsonl").dialogues("dev")
 
 
 def test_a_variations_labels_follow_its_text():

@@ -1,7 +1,5 @@
 """Everyday cases, with the shipped models."""
 
-from pathlib import Path
-
 import pytest
 
 from dst import Tracker
@@ -90,7 +88,7 @@ def tracker():
 
 @pytest.fixture(scope="module")
 def own_tracker(tmp_path_factory):
-    (path := Path(tmp_path_factory.mktemp("own"), "schema.yaml")).write_text(OWN_SCHEMA)
+    (path := tmp_path_factory.mktemp("own") / "schema.yaml").write_text(OWN_SCHEMA)
     return Tracker.load("schema", schema=path)
 
 

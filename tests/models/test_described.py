@@ -111,6 +111,14 @@ def test_training_draws_strangers_and_hides_services_only_where_turns_name_their
     assert drawn[1::2].all()
 
 
+def pointed_at(network, slot, text, choices):
+    """Return the state after a turn in which a slot points at all that the user said."""
+    row = Row(network.tokenizer([Turn(text)]), 0)
+    span = (1.0, *row.tokens.spans([(1, 0, len(text))])[0])
+    proposal = Proposal(list(tiny.SCHEMA.slots).index(slot), [0.1, 0, 0, 0.9], choices, [span])
+    return tiny.states([network.decoder.advance({}, [proposal], row, ["", text])])[0]
+
+
 @pytest.mark.parametrize(
     ("slot", "text", "value"),
     [
@@ -121,11 +129,7 @@ def test_training_draws_strangers_and_hides_services_only_where_turns_name_their
     ],
 )
 def test_words_pointed_at_become_a_listed_value_but_a_number_is_not_rounded(build, slot, text, value):
-    network = build("described").network
-    row = Row(network.tokenizer([Turn(text)]), 0)
-    span = (1.0, *row.tokens.spans([(1, 0, len(text))])[0])
-    proposal = Proposal(list(tiny.SCHEMA.slots).index(slot), [0.1, 0, 0, 0.9], [0.99, 0.009, 0.001, 0], [span])
-    assert tiny.states([network.decoder.advance({}, [proposal], row, ["", text])])[0].get(slot) == value
+    assert pointed_at(build("described").network, slot, text, [0.99, 0.009, 0.001, 0]).get(slot) == value
 
 
 @pytest.mark.parametrize(
@@ -139,10 +143,7 @@ def test_words_pointed_at_become_a_listed_value_but_a_number_is_not_rounded(buil
 )
 def test_without_labels_the_name_of_a_slot_or_its_service_is_not_its_value(build, text, labels, kept):
     network = build("described", Lexicon(tiny.SCHEMA, labels=labels)).network
-    row = Row(network.tokenizer([Turn(text)]), 0)
-    span = (1.0, *row.tokens.spans([(1, 0, len(text))])[0])
-    proposal = Proposal(list(tiny.SCHEMA.slots).index("pizza-topping"), [0.1, 0, 0, 0.9], [1.0], [span])
-    assert bool(tiny.states([network.decoder.advance({}, [proposal], row, ["", text])])[0]) == kept
+    assert bool(pointed_at(network, "pizza-topping", text, [1.0])) == kept
 
 
 def test_a_result_is_never_tracked_and_is_refused_as_a_label(build):

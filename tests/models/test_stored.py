@@ -64,7 +64,11 @@ def test_int8_rounds_each_row_by_its_own_scale(trained, monkeypatch):
     ("file", "damage", "cause"),
     [
         ("model.json", lambda body: body.replace(b'"format": 1', b'"format": 2'), "format 2.*Upgrade"),
-        ("model.json", lambda body: body.replace(b'"EventDST"', b'"os.system"'), "is none of EventDST"),
+        (
+            "model.json",
+            lambda body: body.replace(b'"EventDST"', b'"os.system"'),
+            "none of EventDST, DescribedEventDST, NSRGraph",
+        ),
         ("model.json", lambda body: body[:50], "damaged"),
         ("tokenizer.json", lambda body: body[:50], "damaged"),
         ("model.safetensors", lambda body: body[:-50], "damaged"),

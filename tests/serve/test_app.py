@@ -1,6 +1,4 @@
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,6 +9,7 @@ from dst.corpora.dialogue_file import dialogue_record
 from dst.serve import bodies
 from dst.serve.limits import Limits
 from dst.serve.store import Store
+from tests.serving import serving
 
 
 def converse(url, dialogue):
@@ -83,15 +82,10 @@ def test_an_idle_conversation_expires_and_makes_room():
 
 
 def test_the_command_serves_on_loopback_with_health_and_openapi(trained):
-    command = [sys.executable, "-m", "dst", "serve", "--ckpt_path", trained("event")[1], "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(line for line in server.stderr if line.startswith("Serving on")).split()[-1]
-            assert url.startswith("http://127.0.0.1:")
-            assert requests.get(f"{url}/health").json() == {"status": "ok"}
-            assert "/conversations/{id}/turns" in requests.get(f"{url}/openapi.json").json()["paths"]
-        finally:
-            server.terminate()
+    with serving("dst", "serve", "--ckpt_path", trained("event")[1]) as url:
+        assert url.startswith("http://127.0.0.1:")
+        assert requests.get(f"{url}/health").json() == {"status": "ok"}
+        assert "/conversations/{id}/turns" in requests.get(f"{url}/openapi.json").json()["paths"]
 
 
 def test_a_port_in_use_is_named(dst):

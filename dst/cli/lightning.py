@@ -31,6 +31,7 @@ from dst.scoring.scorer import JGA
 from dst.training.checkpoints import BEST, RunCheckpoints, SeedEachStep, WholeCheckpointIO
 from dst.training.predictions import TestPredictions, predict_file
 from dst.training.progress import RunProgress
+from dst.training.ranks import leave_group
 from dst.training.runs import RunCSVLogger, new_run_folder
 from dst.training.throughput import Throughput
 from dst.training.wandb import Wandb, WandbSettings
@@ -227,8 +228,10 @@ def run(command: str, args: list[str]) -> Path:
         for message in _NEEDLESS_WARNINGS:
             warnings.filterwarnings("ignore", message)
         try:
-            return TrackerCLI(complete(command, args)).folder
+            folder = TrackerCLI(complete(command, args)).folder
         except MisconfigurationException as error:
             raise DstError(str(error)) from None
         except ValueError as error:  # jsonargparse wraps what a DataModule raises.
             raise error.__cause__ if isinstance(error.__cause__, DstError) else error from None
+    leave_group()
+    return folder

@@ -56,6 +56,15 @@ def first_position(backbone: nn.Module) -> int:
     return getattr(getattr(backbone, "embeddings", None), "padding_idx", -1) + 1
 
 
+def layer_stack(backbone: Any) -> list[nn.Module]:
+    """Return the layers above the embeddings, the lowest first, or none if the model is not built like BERT."""
+    if not hasattr(backbone, "embeddings"):
+        return []
+    depth = backbone.config.num_hidden_layers
+    stacks = (part for part in backbone.modules() if isinstance(part, nn.ModuleList) and len(part) == depth)
+    return list(next(stacks, ()))
+
+
 def is_causal(backbone: Any) -> bool:
     """Return whether a model was pretrained to read left to right only."""
     return backbone.config.model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES

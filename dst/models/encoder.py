@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from dst.data.batching import bucket
 from dst.models.attention import KeyValueCache, bands
-from dst.models.backbone import first_position
+from dst.models.backbone import first_position, layer_stack
 from dst.models.layout import Row, Sequences, stack
 from dst.models.tokens import Tokens, TurnTokenizer
 
@@ -45,6 +45,8 @@ class DialogueEncoder(nn.Module):
         for module in backbone.modules():
             if isinstance(module, nn.Dropout):
                 module.p = dropout
+        for layer in layer_stack(backbone):
+            layer.register_forward_pre_hook(_narrow_input)
 
     @property
     def words(self) -> nn.Embedding:
@@ -58,6 +60,13 @@ class DialogueEncoder(nn.Module):
             position_ids=batch.positions + self._first_position,
             **self._attention(batch, self.slopes, cache),
         ).last_hidden_state
+
+    def lower_parameters(self, layers: int) -> list[nn.Parameter]:
+        """Return those that learn in the lowest layers and below them. An encoder that is not BERT-like has none."""
+        if not (lower := layer_stack(self.backbone)[:layers]):
+            return []
+        parameters = [self.speakers, *nn.ModuleList([self.backbone.embeddings, *lower]).parameters()]
+        return [parameter for parameter in parameters if parameter.requires_grad]
 
     def _speaker_vectors(self, batch: Sequences) -> Tensor:
         """A product, since indexing would sum the speakers' gradient in no fixed order."""
@@ -99,6 +108,15 @@ class DialogueEncoder(nn.Module):
             vectors[group] = (self._as_pretrained(batch).float() * real).sum(1) / real.sum(1)
         self.train(training)
         return vectors
+
+
+def narrowed(module: nn.Module, stream: Tensor) -> Tensor:
+    """In training on a CPU, put a residual stream in the products' dtype, which spares a copy before each of them."""
+    return stream.to(compute_dtype(stream)) if module.training and stream.device.type == "cpu" else stream
+
+
+def _narrow_input(layer: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    return (narrowed(layer, inputs[0]), *inputs[1:]) if inputs else None
 
 
 def compute_dtype(like: Tensor) -> torch.dtype:

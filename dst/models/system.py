@@ -1,5 +1,7 @@
 """What every system shares as a LightningModule: building, checkpoints, the optimiser and evaluation."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 from typing import Any, ClassVar, Self
@@ -36,6 +38,8 @@ class System(LightningModule):
         dropout: Dropout in the heads.
         token_masking: The share of tokens hidden in training.
         train_word_embeddings: Whether the encoder's word embeddings learn.
+        lazy_layers: How many of the encoder's lowest layers sit out most steps, which spares their backward pass.
+        lazy_period: They learn at one step in this many. Under DDP, which needs every gradient, they learn at all.
     """
 
     network_class: ClassVar[type[Network]]
@@ -53,8 +57,12 @@ class System(LightningModule):
         dropout: float = 0.0,
         token_masking: float = 0.04,
         train_word_embeddings: bool = False,
+        lazy_layers: int = 0,
+        lazy_period: int = 3,
     ) -> None:
         super().__init__()
+        if lazy_layers < 0 or lazy_period < 1:
+            raise DstError("--model.lazy_layers must be at least 0, and --model.lazy_period at least 1.")
         encoder = str(encoder)  # A Path among the hyperparameters would stop the checkpoint from loading safely.
         self.save_hyperparameters(logger=False)
         self.hparams["encoder"] = encoder
@@ -118,10 +126,22 @@ class System(LightningModule):
             loop.epoch_progress.increment_completed()
 
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
-        losses = self.network.losses(batch)
+        with self._resting():
+            losses = self.network.losses(batch)
         for name, value in losses.items():
             self.log(f"train/{name}", value, prog_bar=name == "loss", batch_size=1)
         return losses["loss"]
+
+    @contextmanager
+    def _resting(self) -> Iterator[None]:
+        """Keep the lazy layers out of the graph, at the steps that they sit out."""
+        rests = self.trainer.world_size == 1 and self.global_step % self.hparams["lazy_period"]
+        parameters = nn.ParameterList(self.network.encoder.lower_parameters(self.hparams["lazy_layers"] * bool(rests)))
+        parameters.requires_grad_(False)
+        try:
+            yield
+        finally:
+            parameters.requires_grad_(True)
 
     def configure_optimizers(self) -> Any:
         pretrained = set(self.network.encoder.backbone.parameters())

@@ -1,8 +1,10 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,14 @@ RECIPES = {
     "nsr_graph_small.yaml": ("bert", "multiwoz-2.1/test"),
     "nsr_graph_sgd.yaml": ("bert", "sgd/test: protocol sgd"),
 }
+MAIN_THEN_THREADS = """
+from pathlib import Path
+from dst.cli.main import main
+
+main()
+with open("threads", "a") as file:
+    file.writelines(path.read_text() for path in Path("/proc/self/task").glob("*/comm"))
+"""
 
 
 def rows(folder):
@@ -112,6 +122,7 @@ def test_an_export_serves_wherever_a_checkpoint_does(fit, dst):
         (["fit", "--config", "demo.yaml", "--data.train_fraction", "5"], "0.05 is 5 %"),
         (["fit", "--config", "event_dst.yaml", "--data.version", "2.3"], "Choose one of 2.1, 2.2, 2.4"),
         (["fit", "--config", "demo.yaml", "--trainer.devices", "0"], "devices"),
+        (["fit", "--config", "demo.yaml", "--model.lazy_period", "0"], "at least 1"),
     ],
 )
 def test_mistakes_get_a_short_message(dst, args, cause):
@@ -125,6 +136,16 @@ def test_an_untrained_system_is_not_scored():
         Trainer(logger=False, enable_progress_bar=False).test(EventDST(), SyntheticDataModule())
 
 
+@pytest.mark.parametrize("recipe", ["event_dst_small.yaml", "nsr_graph_small.yaml"])
+def test_lazy_layers_learn_at_one_step_of_each_period(fit, recipe):
+    flags = ("--model.lazy_layers=1", "--model.lazy_period=3", "--trainer.max_steps=7", "--trainer.max_epochs=7")
+    state = torch.load(fit(recipe, *flags, "--patience=7") / "last.ckpt", weights_only=True)
+    names = [name for name in state["state_dict"] if name.startswith("network.encoder.") and "word_" not in name]
+    lower = [name for name in names if re.search(r"encoder\.speakers|backbone\.embeddings|\.layer\.0\.", name)]
+    steps = Counter(int(moments["step"]) for moments in state["optimizer_states"][0]["state"].values())
+    assert steps.keys() == {3, 7} and steps[3] == len(lower)
+
+
 def test_deterministic_is_honoured(fit):
     try:
         folders = [fit("nsr_graph_small.yaml", "--trainer.deterministic", "true") for _ in range(2)]
@@ -136,6 +157,8 @@ def test_deterministic_is_honoured(fit):
 
 @pytest.mark.parametrize("system", ["EventDST", "DescribedEventDST", "NSRGraph"])
 def test_two_processes_train_on_uneven_batches_and_test_as_one(dst, backbone, system):
+    Path("main.py").write_text(MAIN_THEN_THREADS)
+
     def two_processes(*args):
         ddp = [
             "--config=multi_gpu.yaml",
@@ -143,11 +166,12 @@ def test_two_processes_train_on_uneven_batches_and_test_as_one(dst, backbone, sy
             "--trainer.devices=2",
             "--trainer.precision=32-true",
         ]
-        command = [sys.executable, "-m", "dst", *map(str, args), *ddp]
+        command = [sys.executable, "main.py", *map(str, args), *ddp]
         done = subprocess.run(
             command, capture_output=True, text=True, timeout=200, env=os.environ | {"OMP_NUM_THREADS": "1"}
         )
         assert done.returncode == 0, done.stderr
+        assert "gloo" not in Path("threads").read_text()  # One that outlives the command can abort the process.
         return done.stdout
 
     data = [
@@ -156,7 +180,7 @@ def test_two_processes_train_on_uneven_batches_and_test_as_one(dst, backbone, sy
         "--data.batch_tokens=300",
         "--data.eval_dialogues=25",
     ]
-    data += ["--model.frozen_layers=1"] * system.startswith("Described")
+    data += ["--model.frozen_layers=1"] if system.startswith("Described") else ["--model.lazy_layers=1"]
     checkpoint = two_processes(
         "fit", "--model", f"dst.models.{system}", "--model.encoder", backbone(), *data, "--trainer.max_epochs=1"
     ).split()[-1]

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from dst.dialogue import Operation
 from dst.models.attention import IMPOSSIBLE, MAX_DISTANCE
+from dst.models.encoder import narrowed
 from dst.models.event_dst.grounding import Grounding
 from dst.models.event_dst.modules import EventInference, GatedFusion, SlotInteraction
 from dst.models.layout import Sequences
@@ -130,7 +131,7 @@ class EventHeads(nn.Module):
     ) -> Prediction:
         """Predict from [CLS] vectors [S, T, D] and projected tokens. A slot is carried where `mutable` is false."""
         tokens, pointer_keys = projected.split([2 * cls.shape[-1], 2 * _POINTER_SIZE], dim=-1)
-        queries = slots.queries + self.context(cls)[:, :, None]
+        queries = narrowed(self, slots.queries) + self.context(cls)[:, :, None]
         evidence = self.evidence_norm(queries + self.attention(queries, batch.readout_turns, tokens, batch.turns))
         hybrid = text = self.text(evidence)
         events = heed = None

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from dst.errors import DstError
 from dst.models.attention import KeyValueCache
+from dst.models.backbone import layer_stack
 from dst.models.encoder import DialogueEncoder
 from dst.models.layout import Sequences
 
@@ -28,13 +29,13 @@ class SplitEncoder(DialogueEncoder):
 
     def __init__(self, backbone: Any, dropout: float, frozen_layers: int) -> None:
         super().__init__(backbone, dropout)
-        depth = backbone.config.num_hidden_layers
-        stacks = [part for part in backbone.modules() if isinstance(part, nn.ModuleList) and len(part) == depth]
-        if not stacks or not hasattr(backbone, "embeddings") or self.words.embedding_dim != self.size:
+        layers = layer_stack(backbone)
+        if not layers or self.words.embedding_dim != self.size:
             raise DstError("Slots by description need an encoder built like BERT, RoBERTa or DistilBERT.")
+        depth = len(layers)
         if not 0 <= frozen_layers < depth:
             raise DstError(f"--model.frozen_layers must be from 0 to {depth - 1}: the encoder has {depth} layers.")
-        self._lower, self._upper = list(stacks[0][:frozen_layers]), list(stacks[0][frozen_layers:])
+        self._lower, self._upper = layers[:frozen_layers], layers[frozen_layers:]
         self.frozen = deepcopy(nn.ModuleList(self._upper))
         for part in (backbone.embeddings, *self._lower, self.frozen):
             part.requires_grad_(False)

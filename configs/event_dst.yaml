@@ -10,7 +10,7 @@ model:
     # Decoding, as chosen for event_dst_small.yaml
     update_shift: 0.5
     dontcare_shift: 1.0
-    surprise_weight: 0.1
+    surprise_weight: {attraction-type: 0.1, restaurant-food: 0.1, train-departure: 0.1, train-destination: 0.1}
 data:
   class_path: dst.data.MultiWOZDataModule
   init_args:

@@ -10,7 +10,7 @@ model:
     update_shift: 0.5
     slot_shifts: {attraction-name: 1.0, hotel-name: 1.0, restaurant-name: 1.0, hotel-internet: 1.0, hotel-parking: 1.0}
     dontcare_shift: 1.0
-    surprise_weight: 0.1
+    surprise_weight: {attraction-type: 0.1, restaurant-food: 0.1, train-departure: 0.1, train-destination: 0.1}
 data:
   class_path: dst.data.MultiWOZDataModule
   init_args:

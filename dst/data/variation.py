@@ -58,18 +58,15 @@ class Variator:
         labels: dict[str, str] = {}
         edits: dict[Mention, str] = {}
         for key, mentions in self._mentioned(transcript, held):
-            free = [mention for mention in mentions if not any(_overlap(mention, other) for other in edits)]
+            free = [mention for mention in mentions if not any(map(mention.overlaps, edits))]
             swap = bool(free) and random.random() < _SWAP
             if swap:
                 labels[key], text = self._time(key, random) if clock_time(key) else self._name(key, random)
             for mention in free:
-                if not any(_overlap(mention, other) for other in edits):
+                if not any(map(mention.overlaps, edits)):
                     edits[mention] = text if swap else transcript.text(mention)
 
-        said = list(transcript.utterances)
-        for mention in sorted(edits, reverse=True):
-            old = said[mention.utterance]
-            said[mention.utterance] = old[: mention.start] + edits[mention] + old[mention.end :]
+        said = transcript.edited(edits)
         needed = {
             mention.utterance for key, slot in held.items() for mention in self._lexicon.mentions(slot, key, transcript)
         }
@@ -121,10 +118,6 @@ class Variator:
         hour, minute = int(key[:2]), key[3:] if random.random() < 0.5 else "00"
         half = random.choice(("", " ")) + ("am" if hour < 12 else "pm")
         return f"{hour:02}:{minute}", f"{(hour - 1) % 12 + 1}{'' if minute == '00' else f':{minute}'}{half}"
-
-
-def _overlap(first: Mention, second: Mention) -> bool:
-    return first.utterance == second.utterance and first.start < second.end and second.start < first.end
 
 
 def _self_contained(turn: Turn, before: KeyedState, after: KeyedState) -> bool:

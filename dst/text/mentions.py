@@ -29,6 +29,10 @@ class Mention(NamedTuple):
     start: int
     end: int
 
+    def overlaps(self, other: "Mention") -> bool:
+        """Return whether the two share a character."""
+        return self.utterance == other.utterance and self.start < other.end and other.start < self.end
+
 
 class Word(NamedTuple):
     """A word's key and its characters."""
@@ -92,6 +96,13 @@ class Transcript:
     def text(self, mention: Mention) -> str:
         """Return a mention as it was typed."""
         return self.utterances[mention.utterance][mention.start : mention.end]
+
+    def edited(self, edits: Mapping[Mention, str]) -> list[str]:
+        """Return the utterances with other text in place of some mentions, none of which overlap."""
+        said = list(self.utterances)
+        for (utterance, start, end), text in sorted(edits.items(), reverse=True):
+            said[utterance] = said[utterance][:start] + text + said[utterance][end:]
+        return said
 
     def find(self, key: str) -> Iterator[Mention]:
         """Yield every run of whole words with this key."""

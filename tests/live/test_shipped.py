@@ -42,6 +42,10 @@ CASES = {
     "a large party": ([("Book a table for 12 people.", "")], {"restaurant-bookpeople": "12"}),
     "unknown station": ([("I need a train to Llandudno Junction.", "")], {"train-destination": "Llandudno Junction"}),
     "unknown hotel": ([("I am looking for a hotel called the Zephyr Lodge.", "")], {"hotel-name": "Zephyr Lodge"}),
+    "unknown hotel, offered and taken": (
+        [HOTEL, ("Yes, please book me a room.", "I recommend Zephyr Lodge. Shall I book it?")],
+        {"hotel-name": "Zephyr Lodge"},
+    ),
 }
 
 

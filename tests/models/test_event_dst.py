@@ -131,14 +131,16 @@ def test_two_weak_updates_add_up_only_under_the_recursion(build, decoding, state
     assert tiny.states([first, decoder.advance(first, weak, None, [])]) == states
 
 
-def test_a_surprise_loses_odds_to_all_other_outcomes(build):
+@pytest.mark.parametrize(("weight", "tuna"), [(0.1, 0.06), ({"pizza-topping": 0.1}, 0.06), ({"taxi-day": 0.1}, 0.6)])
+def test_a_surprise_loses_odds_to_all_other_outcomes(build, weight, tuna):
     network = build().network
     lexicon = replace(network.lexicon, settled_slots=["pizza-topping"], labels={"pizza-topping": ["ham"]})
     row = Row(network.tokenizer([Turn("ham or tuna")]), 0)
     proposal = Proposal(1, [0.2, 0, 0, 0.8], [1, 0, 0, 0], [(0.75, *row.tokens.spans([(1, 7, 11)])[0]), (0.25, 2, 2)])
-    belief = Decoder(lexicon, "belief", surprise_weight=0.1).advance({}, [proposal], row, ["", "ham or tuna"])
+    belief = Decoder(lexicon, "belief", surprise_weight=weight).advance({}, [proposal], row, ["", "ham or tuna"])
     found = {part.value and part.value.key: part.probability for part in belief["pizza-topping"]}
-    assert found == pytest.approx({None: 0.2 / 0.46, "ham": 0.2 / 0.46, "tuna": 0.06 / 0.46})
+    total = 0.4 + tuna
+    assert found == pytest.approx({None: 0.2 / total, "ham": 0.2 / total, "tuna": tuna / total})
 
 
 @pytest.mark.parametrize(("first", "second", "kept"), [(0.8, 0.6, 0.6 * 0.2), (0.99, 0.96, 0.96)])

@@ -15,6 +15,7 @@ from dst.errors import DstError, did_you_mean
 from dst.models.belief import Belief, Beliefs, Hypothesis, revise
 from dst.models.event_dst.heads import Prediction, span_edges
 from dst.models.layout import Row, Sequences
+from dst.schema import Schema
 from dst.text.lexicon import NO_PREFERENCE, Lexicon
 from dst.text.mentions import Said
 
@@ -51,7 +52,8 @@ class Decoder:
         update_shift: Added to the logit of update, against labels that omit values.
         slot_shifts: Replaces `update_shift` for some slots.
         dontcare_shift: Added to the logit of dontcare, which labels omit more often still.
-        surprise_weight: Scales the odds of a value that is new to a slot which seldom takes a new one.
+        surprise_weight: Scales the odds of a value that is new to a slot which seldom takes a new one: in all
+            such slots, or in those named.
     """
 
     def __init__(
@@ -61,19 +63,18 @@ class Decoder:
         update_shift: float = 0.0,
         slot_shifts: Mapping[str, float] | None = None,
         dontcare_shift: float = 0.0,
-        surprise_weight: float = 1.0,
+        surprise_weight: float | Mapping[str, float] = 1.0,
     ) -> None:
-        if not 0 < surprise_weight <= 1:
-            raise DstError("--model.surprise_weight must be above 0 and at most 1.")
         self._lexicon = lexicon
         self._hard = decoding == "hard"
-        self._surprise_weight = surprise_weight
-        shifts = dict.fromkeys(lexicon.schema.slots, update_shift)
-        for slot in (slot_shifts or {}).keys() - shifts.keys():
-            raise DstError(f"--model.slot_shifts: the schema has no slot {slot!r}.{did_you_mean(slot, shifts)}")
+        common, own = (1.0, surprise_weight) if isinstance(surprise_weight, Mapping) else (surprise_weight, {})
+        self._surprise_weights = _by_slot("surprise_weight", lexicon.schema, common, own)
+        if not all(0 < weight <= 1 for weight in self._surprise_weights.values()):
+            raise DstError("--model.surprise_weight must be above 0 and at most 1.")
+        shifts = _by_slot("slot_shifts", lexicon.schema, update_shift, slot_shifts or {})
         self._shift = torch.zeros(len(shifts), len(Operation))
         self._shift[:, Operation.DONTCARE] = dontcare_shift
-        self._shift[:, Operation.UPDATE] = torch.tensor(list({**shifts, **(slot_shifts or {})}.values()))
+        self._shift[:, Operation.UPDATE] = torch.tensor(list(shifts.values()))
         self._slots = list(lexicon.schema.slots)
         self._listed = [lexicon.listed_values(slot) for slot in self._slots]
 
@@ -146,7 +147,7 @@ class Decoder:
         """Return the values with the surprises scaled down, and the probability that this took from them."""
         weighed, lost = [], 0.0
         for value, probability, evidence in values:
-            weight = self._surprise_weight if value and self._lexicon.is_surprise(slot, value) else 1.0
+            weight = self._surprise_weights[slot] if value and self._lexicon.is_surprise(slot, value) else 1.0
             weighed.append(Hypothesis(value, weight * probability, evidence))
             lost += (1 - weight) * probability
         return revise(None, 0.0, weighed), lost
@@ -170,6 +171,12 @@ class Decoder:
         for value, probability in zip(self._listed[proposal.slot], listed, strict=False):
             if probability * scale > least:
                 yield Hypothesis(value, probability * scale)
+
+
+def _by_slot(setting: str, schema: Schema, common: float, own: Mapping[str, float]) -> dict[str, float]:
+    for slot in own.keys() - schema.slots.keys():
+        raise DstError(f"--model.{setting}: the schema has no slot {slot!r}.{did_you_mean(slot, schema.slots)}")
+    return {slot: own.get(slot, common) for slot in schema.slots}
 
 
 def best_spans(edges: Tensor, possible: Tensor, utterances: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -66,13 +66,20 @@ class EventNetwork(Network):
 
     def _make_decoder(self, schema: Schema) -> Decoder:
         settings, own = self.settings, schema is self.lexicon.schema
+
+        def tracked(setting: Any) -> Any:
+            """Drop the entries of training slots that another schema lacks."""
+            if own or not isinstance(setting, dict):
+                return setting
+            return {slot: number for slot, number in setting.items() if slot in schema.slots}
+
         return Decoder(
             replace(self.lexicon, schema=schema),
             settings["decoding"],
             settings["update_shift"],
-            {slot: shift for slot, shift in (settings["slot_shifts"] or {}).items() if own or slot in schema.slots},
+            tracked(settings["slot_shifts"]),
             settings["dontcare_shift"],
-            settings["surprise_weight"],
+            tracked(settings["surprise_weight"]),
         )
 
     def _target(self, schema: Schema | None) -> tuple[Schema, Decoder]:

@@ -27,6 +27,7 @@ class EventDST(System):
         slot_shifts: Replaces `update_shift` for some slots.
         dontcare_shift: The same for dontcare, which labels omit more often still.
         surprise_weight: In decoding, scales the odds of a value that is new to a slot which seldom takes a new one.
+            One number is for all such slots. Give one for each slot instead, to leave out those that hold names.
     """
 
     network_class: ClassVar[type[Network]] = EventNetwork
@@ -45,7 +46,7 @@ class EventDST(System):
         update_shift: float = 0.0,
         slot_shifts: dict[str, float] | None = None,
         dontcare_shift: float = 0.0,
-        surprise_weight: float = 1.0,
+        surprise_weight: float | dict[str, float] = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

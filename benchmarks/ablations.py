@@ -86,7 +86,8 @@ def main(args: Sequence[str] | None = None) -> None:
     options = parser.parse_args(args)
     plan = yaml.safe_load(options.plan.read_text("utf-8"))
     for study in plan["studies"]:
-        print(*table(options.root, study, plan["budget"], options.seeds or plan["seeds"]), "", sep="\n", flush=True)
+        flags = [*plan["budget"], *study.get("flags", ())]
+        print(*table(options.root, study, flags, options.seeds or plan["seeds"]), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

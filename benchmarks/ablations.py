@@ -86,8 +86,7 @@ def main(args: Sequence[str] | None = None) -> None:
     options = parser.parse_args(args)
     plan = yaml.safe_load(options.plan.read_text("utf-8"))
     for study in plan["studies"]:
-        flags = [*plan["budget"], *study.get("flags", ())]
-        print(*table(options.root, study, flags, options.seeds or plan["seeds"]), "", sep="\n", flush=True)
+        print(*table(options.root, study, plan["budget"], options.seeds or plan["seeds"]), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# The plan of `make ablations`. Every run gets the flags of `budget` and of its study, and its last checkpoint is tested.
+# The plan of `make ablations`. Every run gets the flags of `budget`, and its last checkpoint is tested.
 # An overlay under `decoding` needs no training: it is applied to the full model's checkpoint.
 budget:
   - --trainer.max_steps=1000
@@ -13,6 +13,5 @@ studies:
     overlays: [ablations/no_alignment.yaml, ablations/no_structure.yaml]
     decoding: [ablations/hard_decoding.yaml]
   - recipe: nsr_graph_small.yaml
-    flags: [--model.soft_prompter=false]  # The paper's prompter
     gold: multiwoz-2.1/test
     overlays: [ablations/no_graph.yaml, ablations/no_prompter.yaml]

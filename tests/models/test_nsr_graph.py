@@ -139,32 +139,6 @@ def test_the_prompter_gates_the_generator(trained, dialogues):
         assert not any(beliefs for turns in network.track(dialogues) for beliefs in turns)
 
 
-@pytest.mark.parametrize(
-    ("soft", "chance", "end_bias", "changes"),
-    [
-        (False, 0.3, -99, False),
-        (True, 0.3, -99, True),
-        (True, 0.01, -99, False),
-        (False, 0.9, 99, True),
-        (True, 0.9, 99, False),
-    ],
-)
-def test_a_soft_prompter_leaves_doubtful_turns_to_the_generator(build, dialogues, soft, chance, end_bias, changes):
-    network = build("nsr", soft_prompter=soft, max_output_tokens=6).network.eval()
-    network.heads.prompter.register_forward_hook(lambda *args: 0 * args[2] + torch.tensor([1 - chance, chance]).log())
-    network.heads.generator.node_bias.register_forward_hook(
-        lambda _, args, bias: bias + end_bias * (torch.arange(bias.shape[1]) == END)[:, None]
-    )
-    assert bool(network.track(dialogues[:1])[0][0]) == changes
-
-
-@pytest.mark.parametrize("soft", [False, True])
-def test_only_under_a_soft_prompter_does_the_generator_learn_to_say_nothing(build, soft):
-    network = build("nsr", soft_prompter=soft).network
-    terms = network.losses(tiny.batch_of(network, [Dialogue("d", (Turn("hello"),))]))
-    assert (terms["generator"] > 0) == soft
-
-
 def test_the_loss_is_the_generators_plus_lambda_times_the_prompters(build, dialogues):
     network = build("nsr", prompter_weight=0.3).network
     terms = network.losses(tiny.batch_of(network, dialogues))

@@ -17,9 +17,6 @@ from dst.models.nsr_graph.inputs import Inputs, Lane
 from dst.models.nsr_graph.symbols import Change, Symbol, Table, to_changes
 from dst.text.mentions import Said
 
-_SOFT_THRESHOLD = 0.05
-"""A soft prompter skips a turn that changes anything with at most this probability."""
-
 
 @dataclass
 class Course:
@@ -39,7 +36,6 @@ class Decoder:
         self._grounded = grounded
         self._width = settings["beam_width"]
         self._limit = settings["max_output_tokens"]
-        self._threshold = _SOFT_THRESHOLD if heads.may_be_empty else 0.5
 
     def run(
         self, reading: Reading, inputs: Inputs, courses: Sequence[Course], state: Tensor | None = None
@@ -69,7 +65,7 @@ class Decoder:
                 course = courses[index]
                 if len(course.beliefs) == course.lane.row.first + step + 1:
                     course.beliefs.append(course.beliefs[-1])
-                    prompted += [place] if chances[place] > self._threshold else []
+                    prompted += [place] if chances[place] > 0.5 else []
             if not prompted:
                 continue
             lanes = torch.tensor([alive[place] for place in prompted], device=device)
@@ -86,8 +82,7 @@ class Decoder:
                     for beam, share in zip(beams, shares, strict=True)
                     if share
                 ]
-                chance = 1.0 if self._heads.may_be_empty else chances[place]  # Else it would be counted twice.
-                course.beliefs[-1] = _apply(course.beliefs[-1], changes, [share * chance for share in shares])
+                course.beliefs[-1] = _apply(course.beliefs[-1], changes, [share * chances[place] for share in shares])
         return state
 
     def _changes(self, course: Course, step: int, output: list[int], offsets: np.ndarray) -> dict[str, Hypothesis]:

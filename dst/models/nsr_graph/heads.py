@@ -55,8 +55,6 @@ class NSRHeads(nn.Module):
         size, dropout = settings["graph_size"], settings["dropout"]
         self.size: int = size
         self.copy: bool = settings["copy"]
-        self.may_be_empty: bool = not settings["prompter"] or settings.get("soft_prompter", False)
-        """Whether the generator may say that a turn changes nothing."""
         self.dropout = nn.Dropout(dropout)
         self.summary = nn.Linear(encoder.size, size)
         self.kinds = nn.Embedding(len(Kind), size)
@@ -135,7 +133,7 @@ class NSRHeads(nn.Module):
             opens=batch.opens[sequence] & copyable,
             closes=batch.closes[sequence] & copyable,
             utterances=2 * token_turns + batch.speakers[sequence],
-            may_be_empty=self.may_be_empty,
+            may_be_empty=self.prompter is None,
         )
         return context, grammar
 

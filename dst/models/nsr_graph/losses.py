@@ -19,7 +19,7 @@ def training_terms(
     """Return the losses `generator` and `prompter`, `prompter_accuracy`, and `turn_accuracy` under teacher forcing.
 
     The generator's loss is summed over an output and averaged over all turns, so that it weighs against the prompter's
-    alike in every batch. Unless it may say nothing, it trains only on turns that change something.
+    alike in every batch. Behind a prompter it trains only on turns that change something.
 
     Args:
         heads: The heads.
@@ -31,7 +31,7 @@ def training_terms(
     """
     inputs, real = batch.inputs, batch.inputs.real
     changing = batch.taught[..., 0] != END
-    trained = real if heads.may_be_empty else changing
+    trained = real if reading.prompts is None else changing
     chosen = trained.clone()
     chosen[0, 0] = True  # Every parameter needs a gradient under DDP, even when no turn changes anything.
     lanes, steps = at = chosen.nonzero().unbind(1)
@@ -67,7 +67,7 @@ def training_terms(
         terms["prompter"] = functional.cross_entropy(reading.prompts[real], changing[real].long())
         prompted = reading.prompts.argmax(-1) == changing
         terms["prompter_accuracy"] = prompted[real].float().mean()
-        right &= prompted | heads.may_be_empty
+        right &= prompted
     return terms | {"turn_accuracy": right[real].float().mean()}
 
 

@@ -18,8 +18,6 @@ class NSRGraph(System):
         gat_heads: The heads of each layer.
         node_identities: Give each node of the training schema a learned vector. Leave it off to track new services.
         prompter: Whether a classifier decides which turns the generator sees.
-        soft_prompter: The generator trains on every turn and may say nothing, and the prompter skips only the turns
-            that it is sure of. In the paper the prompter alone decides whether a turn changes anything.
         prompter_weight: Lambda of equation 21.
         copy: Copy open values from the text. Without it they come from the training labels, as in the paper.
         teacher_forcing: The share of the generator's training inputs that are gold.
@@ -44,7 +42,6 @@ class NSRGraph(System):
         teacher_forcing: float = 0.8,
         beam_width: int = 3,
         max_output_tokens: int = 64,
-        soft_prompter: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

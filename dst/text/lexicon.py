@@ -17,6 +17,9 @@ _SNAP_RATIO = 90
 _ARTICLE = len("the ")
 """A known value must add more than this to a mention to replace it: corpora label names with and without one."""
 _DIGITS = re.compile(r"\d+")
+_LETTERS = re.compile(r"[a-z]+")
+_CLOCK_FILLER = re.compile(r"\s*o\W?clock|(?<=\d{3}|:\d\d)\s*h(?:ou)?rs")
+_NAMED_HOURS = {"noon": "12", "midday": "12", "midnight": "0"}
 
 
 class Value(NamedTuple):
@@ -114,7 +117,7 @@ class Lexicon:
 
     def read(self, slot: str, typed: str) -> Value:
         """Return the value that a stretch of text means. One that is like no known value stays as typed."""
-        if slot in self.clock_slots and (time := clock_time(typed)):
+        if slot in self.clock_slots and (time := _spoken_time(typed)):
             return Value(time, time, time)
         key = phrase_key(typed)
         if slot in self.settled_slots and slot not in self.clock_slots:
@@ -193,6 +196,12 @@ class Lexicon:
                 listed[slot.name, text] = key
                 listed.setdefault((slot.name, value_key(slot.name, text) or text), key)
         return listed
+
+
+def _spoken_time(text: str) -> str | None:
+    """Return HH:MM for a clock time, which may be in words: `seven o'clock pm`, `noon`, `1300hrs`."""
+    text = _CLOCK_FILLER.sub("", text.lower())
+    return clock_time(_LETTERS.sub(lambda word: _NAMED_HOURS.get(word[0]) or phrase_key(word[0]), text))
 
 
 def _singulars(text: str) -> set[str]:

@@ -18,11 +18,13 @@ from dst.corpora.dialogue_file import dialogue_record, read_dialogues, write_rec
 from dst.corpora.sources import read_gold
 
 _LIVE_DIALOGUES = 100
-_COLD_START = """
+PRINT_PEAK = 'print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], flush=True)'
+"""Prints a process's own peak memory in kB. `getrusage` would count its parent's."""
+_COLD_START = f"""
 import sys
 from dst import Tracker
 Tracker.load(sys.argv[1]).conversation().update("A cheap hotel in the north, please.")
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], flush=True)
+{PRINT_PEAK}
 """
 
 

@@ -4,10 +4,10 @@ model:
   class_path: dst.models.EventDST
   init_args:
     encoder: google-bert/bert-base-uncased
-    encoder_lr: 6.0e-5
-    head_lr: 3.0e-4
-    warmup_steps: 300
-    # Decoding, as chosen for event_dst_small.yaml
+    encoder_lr: 1.0e-4
+    head_lr: 4.0e-4
+    warmup_steps: 200
+    # Decoding, chosen on 2.4's dev split
     update_shift: 0.5
     dontcare_shift: 1.0
     surprise_weight: {attraction-type: 0.1, restaurant-food: 0.1, train-departure: 0.1, train-destination: 0.1}
@@ -15,7 +15,7 @@ data:
   class_path: dst.data.MultiWOZDataModule
   init_args:
     version: "2.4"
-    batch_tokens: 2048
+    batch_tokens: 1536
     vary: 0.25
     terse: 0.3
     editions: 8

@@ -11,7 +11,7 @@ from dst.dialogue import DONTCARE
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 WORD_KEYS = {"&": "and"} | {word: str(number) for number, word in enumerate(_NUMBERS.split())}
 
-CLOCK = re.compile(
+_CLOCK = re.compile(
     r"(?<![\w:])(?P<hour>\d{1,2})(?:(?:\s*:\s*|\.)?(?P<minute>\d\d))?(?:\s*(?P<half>[ap])\.?\s?m)?(?!\w)", re.IGNORECASE
 )
 _WORD = regex.compile(r"&|[^\s\p{P}$+=^`~]+")
@@ -28,7 +28,7 @@ _SAME = {
 
 def clock_time(text: str) -> str | None:
     """Return `text` as HH:MM if it is a clock time (`5:30pm`, `12 am`, `929`, `9`, `24:15`), else None."""
-    match = CLOCK.fullmatch(text.strip().rstrip("."))
+    match = _CLOCK.fullmatch(text.strip().rstrip("."))
     if not match:
         return None
     hour, minute = int(match["hour"]), int(match["minute"] or 0)

@@ -7,7 +7,7 @@ from random import Random
 
 from dst.dialogue import DONTCARE, Dialogue, KeyedState, Turn, changes, keyed, spellings
 from dst.text.lexicon import Lexicon
-from dst.text.mentions import Mention, Transcript
+from dst.text.mentions import Mention, Transcript, phrase_key
 from dst.values import clock_time
 
 _SWAP = 0.6
@@ -97,7 +97,7 @@ class Variator:
         for key in sorted(slots, key=lambda key: (-len(key), key)):
             mentions = self._lexicon.mentions(slots[key], key, transcript)
             if clock_time(key):  # A bare number may be a count.
-                mentions = [mention for mention in mentions if not transcript.text(mention).isdigit()]
+                mentions = [mention for mention in mentions if not phrase_key(transcript.text(mention)).isdigit()]
             yield key, sorted(mentions, key=lambda mention: mention.start - mention.end)
 
     def _name(self, key: str, random: Random) -> tuple[str, str]:

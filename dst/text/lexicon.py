@@ -11,15 +11,13 @@ from rapidfuzz import fuzz, process
 from dst.dialogue import DONTCARE, KeyedState, Turn, changes, keyed
 from dst.schema import Schema
 from dst.text.mentions import Mention, Said, Transcript, phrase_key, phrases_around
-from dst.values import CLOCK, clock_time, value_key
+from dst.text.times import find_times, read_time
+from dst.values import clock_time, value_key
 
 _SNAP_RATIO = 90
 _ARTICLE = len("the ")
 """A known value must add more than this to a mention to replace it: corpora label names with and without one."""
 _DIGITS = re.compile(r"\d+")
-_LETTERS = re.compile(r"[a-z]+")
-_CLOCK_FILLER = re.compile(r"\s*o\W?clock|(?<=\d{3}|:\d\d)\s*h(?:ou)?rs")
-_NAMED_HOURS = {"noon": "12", "midday": "12", "midnight": "0"}
 
 
 class Value(NamedTuple):
@@ -61,7 +59,7 @@ class Lexicon:
             return compared
         if slot in self.schema.slots and self.schema.slots[slot].categorical:
             return self._listed.get((slot, compared), compared)
-        return (slot in self.clock_slots and clock_time(label)) or phrase_key(label)
+        return (slot in self.clock_slots and read_time(label)) or phrase_key(label)
 
     def keyed_states(self, turns: Sequence[Turn]) -> list[KeyedState]:
         """Return the gold state before the first turn and after each. A carried value keeps its first spellings."""
@@ -93,7 +91,7 @@ class Lexicon:
         utterance = said[mention.utterance]
         _, start, end = mention
         if slot in self.clock_slots:
-            times = (match.span() for match in CLOCK.finditer(utterance) if clock_time(match[0]))
+            times = (span for _, span in find_times(utterance))
             start, end = next((span for span in times if span[0] < end and start < span[1]), (start, end))
         elif slot in self._expected:
             around = (
@@ -117,7 +115,7 @@ class Lexicon:
 
     def read(self, slot: str, typed: str) -> Value:
         """Return the value that a stretch of text means. One that is like no known value stays as typed."""
-        if slot in self.clock_slots and (time := _spoken_time(typed)):
+        if slot in self.clock_slots and (time := read_time(typed)):
             return Value(time, time, time)
         key = phrase_key(typed)
         if slot in self.settled_slots and slot not in self.clock_slots:
@@ -196,12 +194,6 @@ class Lexicon:
                 listed[slot.name, text] = key
                 listed.setdefault((slot.name, value_key(slot.name, text) or text), key)
         return listed
-
-
-def _spoken_time(text: str) -> str | None:
-    """Return HH:MM for a clock time, which may be in words: `seven o'clock pm`, `noon`, `1300hrs`."""
-    text = _CLOCK_FILLER.sub("", text.lower())
-    return clock_time(_LETTERS.sub(lambda word: _NAMED_HOURS.get(word[0]) or phrase_key(word[0]), text))
 
 
 def _singulars(text: str) -> set[str]:

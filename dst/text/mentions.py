@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeAlias
 import regex
 
 from dst.dialogue import Turn
-from dst.values import CLOCK, WORD_KEYS, clock_time
+from dst.text.times import find_times
+from dst.values import WORD_KEYS
 
 # Punctuation inside a number counts, so that 1.5 is not 15 and 2:30 holds no 2. In scripts that are written
 # without spaces, each character is a word.
@@ -116,10 +117,9 @@ class Transcript:
     def times(self) -> list[tuple[str, Mention]]:
         """Every clock time, as HH:MM and where it stands."""
         return [
-            (time, Mention(utterance, *match.span()))
+            (time, Mention(utterance, *span))
             for utterance, text in enumerate(self.utterances)
-            for match in CLOCK.finditer(text)
-            if (time := clock_time(match[0]))
+            for time, span in find_times(text)
         ]
 
     def phrases(self, turns: int, longest: int) -> dict[str, list[str]]:

@@ -73,9 +73,17 @@ def test_reading_a_span(lexicon, slot, typed, label, text):
     assert lexicon.read(slot, typed)[1:] == (label, text)
 
 
-def test_part_of_a_time_stands_for_all_of_it(lexicon):
-    value, mention = lexicon.read_mention("train-leaveat", ["", "at 7 PM"], Mention(1, 3, 4))
-    assert (value.text, mention) == ("19:00", Mention(1, 3, 7))
+@pytest.mark.parametrize(("said", "part"), [("7 PM", 1), ("seven o'clock pm", 5), ("1900hrs", 4)])
+def test_part_of_a_time_stands_for_all_of_it(lexicon, said, part):
+    value, mention = lexicon.read_mention("train-leaveat", ["", f"at {said}"], Mention(1, 3, 3 + part))
+    assert (value.text, mention) == ("19:00", Mention(1, 3, 3 + len(said)))
+
+
+@pytest.mark.parametrize("said", ["noon", "12 Noon", "midday", "twelve o'clock", "12:00", "1200 hours"])
+def test_a_time_is_found_and_keyed_however_it_is_said(lexicon, said):
+    transcript = Transcript([Turn(f"This afternoon, by {said}.")])
+    assert [transcript.text(mention) for mention in lexicon.mentions("train-leaveat", "12:00", transcript)] == [said]
+    assert lexicon.key("train-leaveat", said) == "12:00"
 
 
 @pytest.mark.parametrize(("slot", "text"), [("attraction-name", "King's College"), ("hotel-name", "College")])

@@ -1,8 +1,6 @@
 """Every feature, at its usual size and at ten times that, as a table. The larger inputs repeat MultiWOZ 2.4's."""
 
 import json
-import subprocess
-import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -10,11 +8,11 @@ from itertools import chain, cycle, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
 from typing import Any
 
+from benchmarks.commands import Cost, timed
 from benchmarks.load import run_load
-from benchmarks.tracking import PRINT_PEAK, play
+from benchmarks.tracking import play
 from dst import Dialogue, Tracker
 from dst.corpora.dialogue_file import dialogue_record, write_records
 from dst.corpora.sources import read_gold
@@ -22,21 +20,9 @@ from dst.corpora.sources import read_gold
 _SCHEMA = Path(__file__).parents[1] / "dst/corpora/multiwoz.yaml"
 _TURNS, _CLIENTS, _SCORED = 7, 5, 1000
 _LIVE_TURNS, _SERVING_SECONDS = 280, 8
-_MEASURED = f"from dst.cli.main import main; main(); {PRINT_PEAK}"
 
-Feature = tuple[str, Callable[[int], str]]
+Feature = tuple[str, Callable[[int], Cost | str]]
 """What is timed, and its cell of the table at a multiple of its usual size."""
-
-
-def command(folder: Path, *args: object) -> str:
-    """Run a `dst` command, and return its time and its peak memory."""
-    start = perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", _MEASURED, *map(str, args)], capture_output=True, text=True, cwd=folder
-    )
-    if done.returncode:
-        raise RuntimeError(done.stderr[-2000:])
-    return f"{perf_counter() - start:.1f} s, {int(done.stdout.split()[-1]) * 1.024e-3:,.0f} MB"
 
 
 def repeated(path: Path, records: Iterable[dict[str, Any]], count: int) -> Path:
@@ -57,18 +43,18 @@ def of_system(folder: Path, model: str, recipe: str, size: int, dialogues: Seque
     files = ("--data=FilesDataModule", f"--data.schema={_SCHEMA}", f"--data.root={folder}")
     tracker, turns = Tracker.load(model), list(chain.from_iterable(dialogue.turns for dialogue in dialogues))
 
-    def fit(times: int) -> str:
+    def fit(times: int) -> Cost:
         train, val = sample(folder, "train", size * times // 2), sample(folder, "dev", 10)
         data = (*files, f"--data.train={train}", f"--data.val={val}", "--data.editions=1")
-        return command(folder, "fit", f"--config={recipe}", *data, "--trainer.max_epochs=1")
+        return timed("fit", f"--config={recipe}", *data, "--trainer.max_epochs=1", folder=folder)
 
-    def test(times: int) -> str:
+    def test(times: int) -> Cost:
         data = (*files, f"--data.test={sample(folder, 'test', size * times)}")
-        return command(folder, "test", f"--ckpt_path={model}", *data)
+        return timed("test", f"--ckpt_path={model}", *data, folder=folder)
 
-    def predict(times: int) -> str:
+    def predict(times: int) -> Cost:
         paths = (f"--input={sample(folder, 'test', size * times)}", "--output=predicted.jsonl")
-        return command(folder, "predict", f"--ckpt_path={model}", *paths, "--overwrite")
+        return timed("predict", f"--ckpt_path={model}", *paths, "--overwrite", folder=folder)
 
     def live(times: int) -> str:
         length = _TURNS * times
@@ -92,12 +78,12 @@ def of_system(folder: Path, model: str, recipe: str, size: int, dialogues: Seque
 def of_predictions(folder: Path, size: int) -> Iterator[Feature]:
     """Yield the features that read what `predict` last wrote, for `size` dialogues."""
 
-    def judge(name: str, *flags: str, times: int) -> str:
+    def judge(name: str, *flags: str, times: int) -> Cost:
         own, gold = (
             repeated(folder / f"judged-{path.name}", map(json.loads, path.read_bytes().splitlines()), _SCORED * times)
             for path in (folder / "predicted.jsonl", sample(folder, "test", size))
         )
-        return command(folder, name, own, f"--gold={gold}", f"--schema={_SCHEMA}", *flags)
+        return timed(name, own, f"--gold={gold}", f"--schema={_SCHEMA}", *flags, folder=folder)
 
     yield f"`score`, {_SCORED:,} dialogues", lambda times: judge("score", times=times)
     yield f"`report`, {_SCORED:,} dialogues", lambda times: judge("report", f"--output={times}.html", times=times)
@@ -112,10 +98,10 @@ def main() -> None:
     print("| Feature, and its usual size | Usual | Ten times |\n|---|---|---|")
     with TemporaryDirectory() as name:
         folder, size = Path(name), options.dialogues
-        timed = partial(of_system, folder, size=size, dialogues=dialogues)
+        features_of = partial(of_system, folder, size=size, dialogues=dialogues)
         parts = {
-            "NSR-Graph: ": timed(str(options.nsr.absolute()), "nsr_graph_small.yaml"),
-            "Event-DST: ": timed("multiwoz", "event_dst_small.yaml"),
+            "NSR-Graph: ": features_of(str(options.nsr.absolute()), "nsr_graph_small.yaml"),
+            "Event-DST: ": features_of("multiwoz", "event_dst_small.yaml"),
             "": of_predictions(folder, 10 * size),
         }
         for system, features in parts.items():

@@ -12,14 +12,13 @@ from time import perf_counter
 import torch
 
 from benchmarks.baseline import Baseline
+from benchmarks.commands import PRINT_PEAK, Cost, timed
 from benchmarks.load import run_load
 from dst import Dialogue, Tracker, Turn
 from dst.corpora.dialogue_file import dialogue_record, read_dialogues, write_records
 from dst.corpora.sources import read_gold
 
 _LIVE_DIALOGUES = 100
-PRINT_PEAK = 'print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], flush=True)'
-"""Prints a process's own peak memory in kB. `getrusage` would count its parent's."""
 _COLD_START = f"""
 import sys
 from dst import Tracker
@@ -36,13 +35,6 @@ def play(tracker: Tracker, turns: Sequence[Turn]) -> tuple[list[float], list[dic
         states.append(conversation.update(turn.user, turn.system).values)
         seconds.append(perf_counter() - start)
     return seconds, states
-
-
-def timed(*args: object) -> float:
-    """Return the seconds of a `dst` command."""
-    start = perf_counter()
-    subprocess.run([sys.executable, "-m", "dst", *map(str, args)], check=True, capture_output=True)
-    return perf_counter() - start
 
 
 def live(model: str, dialogues: Sequence[Dialogue], baseline: Baseline) -> list[list[dict[str, str]]]:
@@ -76,7 +68,7 @@ def predict(model: str, dialogues: Sequence[Dialogue], baseline: Baseline, state
             write_records(folder / size, map(dialogue_record, given))
             seconds[size] = timed(
                 "predict", "--ckpt_path", model, "--input", folder / size, "--output", folder / f"{size}.out"
-            )
+            ).seconds
         batched = [dialogue.states for dialogue in read_dialogues(folder / "all.out")]
     turns = sum(len(dialogue.turns) for dialogue in dialogues)
     rate, base = turns / (seconds["all"] - seconds["one"]), baseline.turns_a_second()
@@ -100,13 +92,11 @@ def serve(model: str, cases: Sequence[tuple[Dialogue, list[dict[str, str]]]], se
 
 def start_up(model: str) -> None:
     """Time `dst --help`, and a new process up to its first tracked turn."""
-    print(f"dst --help: {median(timed('--help') for _ in range(5)):.2f} s")
+    print(f"dst --help: {median(timed('--help').seconds for _ in range(5)):.2f} s")
     start = perf_counter()
     with subprocess.Popen([sys.executable, "-c", _COLD_START, model], stdout=subprocess.PIPE, text=True) as process:
         kilobytes = int(process.stdout.readline())
-        print(
-            f"Cold start to the first turn: {perf_counter() - start:.1f} s, {kilobytes * 1.024e-3:.0f} MB at the peak"
-        )
+        print(f"Cold start to the first turn: {Cost(perf_counter() - start, kilobytes)} at the peak")
 
 
 def main() -> None:

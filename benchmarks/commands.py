@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 PRINT_PEAK = 'print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], flush=True)'
 """Prints a process's own peak memory in kB. `getrusage` would count its parent's."""
-_MEASURED = f"from dst.cli.main import main\ntry: main()\nfinally: {PRINT_PEAK}"
+_MEASURED = f"from dst.cli.main import program\ntry: program()\nfinally: {PRINT_PEAK}"
 
 
 class Cost(NamedTuple):

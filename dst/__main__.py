@@ -1,5 +1,5 @@
 """`python -m dst` is the `dst` command."""
 
-from dst.cli.main import main
+from dst.cli.main import program
 
-main()
+program()

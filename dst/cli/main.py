@@ -1,6 +1,8 @@
 """The entry point."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -22,6 +24,15 @@ COMMANDS = {
     "data": ("data", "audit labelled dialogues, or write them as a dialogue file"),
     "demo": ("demo", "train, test and track on a small synthetic corpus"),
 }
+
+
+def program() -> None:
+    """Run `main` as all that a process does."""
+    # Importing torch and Lightning makes a million lasting objects. The collector would walk them for seconds, both
+    # on the way in and on the way out.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main(args: Sequence[str] | None = None) -> None:

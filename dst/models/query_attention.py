@@ -4,6 +4,7 @@ Shapes: S sequences, T turns read out, N queries at a turn, L tokens, D the size
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,14 @@ from dst.errors import DstError
 from dst.models.attention import attend, turn_bias
 
 RECENCY_SLOPES = (8.0, 3.8, 1.8, 0.9, 0.4, 0.2)
+
+
+class Source(NamedTuple):
+    """Tokens, laid out for the H heads of size d. It serves any number of readings."""
+
+    key: Tensor  # [S, H, L, d]
+    value: Tensor  # [S, H, L, d]
+    bias: Tensor  # [S, H, T, L]
 
 
 class QueryAttention(nn.Module):
@@ -40,10 +49,21 @@ class QueryAttention(nn.Module):
 
     def forward(self, queries: Tensor, query_turns: Tensor, projected: Tensor, turns: Tensor) -> Tensor:
         """Map queries [S, T, N, D] at turns [S, T] and projected tokens of turns [S, L] to [S, T, N, D]."""
-        query, key, value = (
-            part.unflatten(-1, (len(self.slopes), -1)).transpose(1, 2)
-            for part in (self.query(queries).flatten(1, 2), *projected.chunk(2, dim=-1))
-        )
-        bias = turn_bias(query_turns, turns, self.slopes.to(query.dtype))
-        bias = bias[:, :, :, None].expand(-1, -1, -1, queries.shape[2], -1).flatten(2, 3)
-        return attend(query, key, value, bias, query.shape[-1] ** -0.5).transpose(1, 2).reshape(queries.shape)
+        return self.read(queries, self.source(query_turns, projected, turns))
+
+    def source(self, query_turns: Tensor, projected: Tensor, turns: Tensor) -> Source:
+        """Do the part of `forward` that does not depend on the queries."""
+        heads = (len(projected), len(self.slopes))
+        # Flattening makes the copy that a batched product needs, if it needs one.
+        key, value = (self._by_head(part).flatten(0, 1).unflatten(0, heads) for part in projected.chunk(2, dim=-1))
+        return Source(key, value, turn_bias(query_turns, turns, self.slopes.to(key.dtype)))
+
+    def read(self, queries: Tensor, source: Source) -> Tensor:
+        """Do the rest of it."""
+        query = self._by_head(self.query(queries).flatten(1, 2))
+        bias = source.bias[:, :, :, None].expand(-1, -1, -1, queries.shape[2], -1).flatten(2, 3)
+        found = attend(query, source.key, source.value, bias, query.shape[-1] ** -0.5)
+        return found.transpose(1, 2).reshape(queries.shape)
+
+    def _by_head(self, vectors: Tensor) -> Tensor:
+        return vectors.unflatten(-1, (len(self.slopes), -1)).transpose(1, 2)

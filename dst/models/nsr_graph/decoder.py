@@ -71,7 +71,7 @@ class Decoder:
             lanes = torch.tensor([alive[place] for place in prompted], device=device)
             at, filled = (lanes, torch.full_like(lanes, step)), filled_slots(edges, active)[prompted, 0]
             context, grammar = self._heads.prepare(
-                reading, inputs, self._grounded.tables, at, nodes[prompted, 0], filled
+                reading, inputs, self._grounded.tables, at, nodes[prompted, 0], filled, trim=True
             )
             outputs, scores = self._heads.generator.generate(context, grammar, self._width, self._limit)
             offsets = np.cumsum([0, size, len(self._grounded.vocabulary), context.tokens.shape[1]])

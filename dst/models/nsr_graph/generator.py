@@ -16,7 +16,7 @@ from dst.models.attention import MAX_DISTANCE, attend
 from dst.models.nsr_graph.grammar import Grammar, Parse
 from dst.models.nsr_graph.graph import END
 from dst.models.nsr_graph.search import beam_search
-from dst.models.query_attention import RECENCY_SLOPES, QueryAttention
+from dst.models.query_attention import RECENCY_SLOPES, QueryAttention, Source
 
 _LAYERS = 3
 
@@ -30,6 +30,16 @@ class Context(NamedTuple):
     tokens: Tensor  # [R, L, 4G] from `Generator.project`
     turn: Tensor  # [R]
     token_turns: Tensor  # [R, L]
+
+
+class _Prepared(NamedTuple):
+    """What is the same at every place of an output."""
+
+    text: Source
+    tables: list[Tensor]  # The vectors [R, any, G] of nodes, labels, first tokens and last tokens
+    hidden_nodes: Tensor  # [R, 1, 1, n]
+    node_bias: Tensor  # [R, 1, n]
+    recency: Tensor  # [R, 1, L]
 
 
 class Generator(nn.Module):
@@ -67,11 +77,16 @@ class Generator(nn.Module):
 
     def forward(self, context: Context, previous: Tensor) -> Tensor:
         """Return the logits [R, 1 + U, V] of the first symbol and of the one after each of `previous` [R, U]."""
-        inputs = torch.cat([self.begin(context.summary)[:, None], self._embed(context, previous)], dim=1)
-        return self._logits(context, inputs, self._recur(inputs, *self._initial(context))[0])
+        prepared = self._prepare(context)
+        inputs = torch.cat([self.begin(context.summary)[:, None], _embed(prepared.tables, previous)], dim=1)
+        initial = tuple(part.transpose(0, 1).contiguous() for part in self._initial(context))
+        with _in_fp32(inputs):
+            outputs, _ = self.lstm(inputs.float(), initial)
+        return self._logits(prepared, inputs, outputs)
 
     def generate(self, context: Context, grammar: Grammar, width: int, limit: int) -> tuple[Tensor, Tensor]:
         """Return each turn's `width` likeliest outputs [R, W, U], and their log-probabilities."""
+        prepared = self._prepare(context)
 
         def step(state: Sequence[Tensor], symbols: Tensor | None, room: int) -> tuple[Tensor, Sequence[Tensor]]:
             hidden, cell, *rest = state
@@ -79,11 +94,11 @@ class Generator(nn.Module):
             if symbols is None:
                 inputs = self.begin(context.summary)[:, None].expand(-1, width, -1)
             else:
-                inputs, parse = self._embed(context, symbols), grammar.advance(parse, symbols)
-            outputs, hidden, cell = self._recur(inputs.flatten(0, 1)[:, None], hidden.flatten(0, 1), cell.flatten(0, 1))
-            logits = self._logits(context, inputs, outputs.view(inputs.shape))
+                inputs, parse = _embed(prepared.tables, symbols), grammar.advance(parse, symbols)
+            hidden, cell = self._advance(inputs, hidden, cell)
+            logits = self._logits(prepared, inputs, hidden[:, :, -1])
             log_probs = logits.masked_fill(~grammar.allowed(parse, room), -torch.inf).log_softmax(-1)
-            return log_probs, [*(part.unflatten(0, (-1, width)) for part in (hidden, cell)), *parse]
+            return log_probs, [hidden, cell, *parse]
 
         initial = [part[:, None].expand(-1, width, -1, -1) for part in self._initial(context)]
         return beam_search(step, [*initial, *grammar.start(width)], END, limit)
@@ -92,49 +107,61 @@ class Generator(nn.Module):
         """Equation 15: the cell state comes from the graph. Both states are [R, layers, G]."""
         active = context.active[..., None]
         cell = self.initial_cell((context.nodes * active).sum(1) / active.sum(1)).unflatten(1, (_LAYERS, -1))
-        return torch.zeros_like(cell), cell
+        return torch.zeros_like(cell).float(), cell.float()
 
-    def _recur(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Run the LSTM in fp32: it is small, and its kernels for half precision differ from device to device."""
-        with torch.autocast(inputs.device.type, enabled=False):
-            state = tuple(part.transpose(0, 1).float().contiguous() for part in (hidden, cell))
-            outputs, (hidden, cell) = self.lstm(inputs.float(), state)
-        return outputs, hidden.transpose(0, 1), cell.transpose(0, 1)
+    def _advance(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        """Take one step of the LSTM, on states [R, U, layers, G]. The module would lay its weights out anew for it."""
+        below, states = inputs.flatten(0, 1).float(), []
+        with _in_fp32(inputs):
+            for layer, weights in enumerate(self.lstm.all_weights):
+                state = [part[:, :, layer].flatten(0, 1) for part in (hidden, cell)]
+                states.append(torch.lstm_cell(below, state, *weights))
+                below = states[-1][0]
+        new_hidden, new_cell = (torch.stack(part, dim=1).view(hidden.shape) for part in zip(*states, strict=True))
+        return new_hidden, new_cell
 
-    def _tables(self, context: Context) -> list[Tensor]:
+    def _prepare(self, context: Context) -> _Prepared:
+        keys_and_values, ends = context.tokens.chunk(2, dim=-1)
         labels = self.label_projection(self.labels).expand(len(context.nodes), -1, -1)
-        return [context.nodes, labels, *context.tokens.chunk(4, dim=-1)[2:]]
+        distance = (context.turn[:, None] - context.token_turns).clamp(0, MAX_DISTANCE)
+        return _Prepared(
+            text=self.utterance_attention.source(context.turn[:, None], keys_and_values, context.token_turns),
+            tables=[context.nodes, labels, *ends.chunk(2, dim=-1)],
+            hidden_nodes=torch.where(context.active, 0.0, -torch.inf)[:, None, None],
+            node_bias=self.node_bias(context.nodes).mT,
+            recency=nn.functional.embedding(distance, self.recency[:, None]).mT,
+        )
 
-    def _embed(self, context: Context, symbols: Tensor) -> Tensor:
-        embedded = context.nodes.new_zeros((*symbols.shape, context.nodes.shape[2]))
-        for table in self._tables(context):
-            if size := table.shape[1]:
-                rows = table.take_along_dim(symbols.clamp(0, size - 1)[..., None], dim=1)
-                embedded = embedded + rows * ((symbols >= 0) & (symbols < size))[..., None]
-            symbols = symbols - size
-        return embedded
-
-    def _logits(self, context: Context, inputs: Tensor, outputs: Tensor) -> Tensor:
+    def _logits(self, prepared: _Prepared, inputs: Tensor, outputs: Tensor) -> Tensor:
         """Equations 13 and 14: join the last symbol and the LSTM's output with what they find in text and graph."""
         query, scale = self.query_norm(inputs + outputs), inputs.shape[2] ** -0.5
-        keys_and_values = context.tokens.chunk(2, dim=-1)[0]
-        from_text = self.utterance_attention(
-            query[:, None], context.turn[:, None], keys_and_values, context.token_turns
-        )
-        hidden_nodes = torch.where(context.active, 0.0, -torch.inf)[:, None, None]
-        nodes = context.nodes[:, None]
-        from_graph = attend(self.graph_query(query)[:, None], nodes, nodes, hidden_nodes, scale)
+        nodes, labels, firsts, lasts = prepared.tables
+        from_text = self.utterance_attention.read(query[:, None], prepared.text)
+        graph = nodes[:, None]
+        from_graph = attend(self.graph_query(query)[:, None], graph, graph, prepared.hidden_nodes, scale)
         joined = self.combine(torch.cat([query, from_text[:, 0], from_graph[:, 0]], dim=-1))
         joined = self.dropout(self.output_norm(query + joined))
 
         symbol, first, last = (self.pointers(joined) * scale).chunk(3, dim=-1)
-        nodes, labels, firsts, lasts = self._tables(context)
-        distance = (context.turn[:, None] - context.token_turns).clamp(0, MAX_DISTANCE)
-        copying = self.copy_bias(joined) + nn.functional.embedding(distance, self.recency[:, None]).mT
         parts = [
-            symbol @ nodes.mT + self.node_bias(nodes).mT,
+            symbol @ nodes.mT + prepared.node_bias,
             symbol @ labels.mT,
-            first @ firsts.mT + copying,
+            first @ firsts.mT + (self.copy_bias(joined) + prepared.recency),
             last @ lasts.mT,
         ]
         return torch.cat([part.float() for part in parts], dim=-1)
+
+
+def _embed(tables: Sequence[Tensor], symbols: Tensor) -> Tensor:
+    embedded = tables[0].new_zeros((*symbols.shape, tables[0].shape[2]))
+    for table in tables:
+        if size := table.shape[1]:
+            rows = table.take_along_dim(symbols.clamp(0, size - 1)[..., None], dim=1)
+            embedded = embedded + rows * ((symbols >= 0) & (symbols < size))[..., None]
+        symbols = symbols - size
+    return embedded
+
+
+def _in_fp32(like: Tensor) -> torch.autocast:
+    """For the LSTM: it is small, and its kernels for half precision differ from device to device."""
+    return torch.autocast(like.device.type, enabled=False)

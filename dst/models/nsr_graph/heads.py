@@ -116,23 +116,29 @@ class NSRHeads(nn.Module):
         at: tuple[Tensor, Tensor],
         nodes: Tensor,
         filled: Tensor,
+        *,
+        trim: bool = False,
     ) -> tuple[Context, Grammar]:
-        """Return what the generator needs for the turns `at` (lanes, steps), given their nodes and set slots."""
+        """Return what the generator needs for the turns `at` (lanes, steps), given their nodes and set slots.
+
+        `trim` leaves out the tokens that are later than all of the turns, which renumbers the symbols of last tokens.
+        """
         sequence, ids, batch = inputs.sequence_of[at], inputs.nodes[at[0]], inputs.sequences
-        turn, token_turns = inputs.turns[at], batch.turns[sequence]
+        turn = inputs.turns[at]
+        tokens = int((batch.turns[sequence] <= turn[:, None]).sum(1).max()) if trim else None
+        token_turns = batch.turns[sequence, :tokens]
         copyable = (token_turns <= turn[:, None]) & self.copy
-        context = Context(
-            reading.summary[at], nodes, inputs.active[at], reading.tokens.index_select(0, sequence), turn, token_turns
-        )
+        projected = reading.tokens[:, :tokens].index_select(0, sequence)
+        context = Context(reading.summary[at], nodes, inputs.active[at], projected, turn, token_turns)
         grammar = Grammar(
             kinds=tables.kinds[ids],
             links=tables.links[ids[:, :, None], ids[:, None, :]],
             mutable=inputs.mutable[at],
             filled=filled,
             labels=tables.labels[ids],
-            opens=batch.opens[sequence] & copyable,
-            closes=batch.closes[sequence] & copyable,
-            utterances=2 * token_turns + batch.speakers[sequence],
+            opens=batch.opens[sequence, :tokens] & copyable,
+            closes=batch.closes[sequence, :tokens] & copyable,
+            utterances=2 * token_turns + batch.speakers[sequence, :tokens],
             may_be_empty=self.prompter is None,
         )
         return context, grammar

@@ -12,7 +12,7 @@ from dst.dialogue import DONTCARE, KeyedState, Turn, changes, keyed
 from dst.schema import Schema
 from dst.text.mentions import Mention, Said, Transcript, phrase_key, phrases_around
 from dst.text.times import find_times, read_time
-from dst.values import clock_time, value_key
+from dst.values import WORD_KEYS, clock_time, value_key
 
 _SNAP_RATIO = 90
 _ARTICLE = len("the ")
@@ -91,7 +91,8 @@ class Lexicon:
         utterance = said[mention.utterance]
         _, start, end = mention
         if slot in self.clock_slots:
-            times = (span for _, span in find_times(utterance))
+            # A bare number word among other words is seldom a time: "the one after lunch".
+            times = (span for _, span in find_times(utterance) if utterance[slice(*span)].lower() not in WORD_KEYS)
             start, end = next((span for span in times if span[0] < end and start < span[1]), (start, end))
         elif slot in self._expected:
             around = (

@@ -79,6 +79,11 @@ def test_part_of_a_time_stands_for_all_of_it(lexicon, said, part):
     assert (value.text, mention) == ("19:00", Mention(1, 3, 3 + len(said)))
 
 
+@pytest.mark.parametrize(("said", "text"), [("the one after lunch", "the one after lunch"), ("Two", "02:00")])
+def test_a_number_word_is_a_time_only_by_itself(lexicon, said, text):
+    assert lexicon.read_mention("train-leaveat", ["", said], Mention(1, 0, len(said)))[0].text == text
+
+
 @pytest.mark.parametrize("said", ["noon", "12 Noon", "midday", "twelve o'clock", "12:00", "1200 hours"])
 def test_a_time_is_found_and_keyed_however_it_is_said(lexicon, said):
     transcript = Transcript([Turn(f"This afternoon, by {said}.")])

@@ -13,6 +13,8 @@ from dst.errors import DstError
 from dst.models.attention import attend, turn_bias
 
 RECENCY_SLOPES = (8.0, 3.8, 1.8, 0.9, 0.4, 0.2)
+_MOST_SCORES = 1 << 21
+"""With more, a CPU reads a few turns at a time. The scores then stay in its cache, and later tokens are skipped."""
 
 
 class Source(NamedTuple):
@@ -49,7 +51,17 @@ class QueryAttention(nn.Module):
 
     def forward(self, queries: Tensor, query_turns: Tensor, projected: Tensor, turns: Tensor) -> Tensor:
         """Map queries [S, T, N, D] at turns [S, T] and projected tokens of turns [S, L] to [S, T, N, D]."""
-        return self.read(queries, self.source(query_turns, projected, turns))
+        source = self.source(query_turns, projected, turns)
+        scores = source.bias.numel() * queries.shape[2]
+        if queries.device.type != "cpu" or scores <= _MOST_SCORES:
+            return self.read(queries, source)
+        step, parts = max(1, queries.shape[1] * _MOST_SCORES // scores), []
+        for start in range(0, queries.shape[1], step):
+            band = slice(start, start + step)
+            seen = max(1, int((turns <= query_turns[:, band].amax(1, keepdim=True)).sum(1).max()))
+            visible = Source(source.key[:, :, :seen], source.value[:, :, :seen], source.bias[:, :, band, :seen])
+            parts.append(self.read(queries[:, band], visible))
+        return torch.cat(parts, dim=1)
 
     def source(self, query_turns: Tensor, projected: Tensor, turns: Tensor) -> Source:
         """Do the part of `forward` that does not depend on the queries."""

@@ -14,7 +14,7 @@ from dst.models.event_dst.decoder import Decoder, Proposal
 from dst.models.event_dst.heads import FactoredPointers, Prediction
 from dst.models.event_dst.losses import alignment_loss, belief_log_probs, tracking_losses
 from dst.models.event_dst.modules import EventBias, EventInference, GatedFusion, SlotInteraction
-from dst.models.layout import Row
+from dst.models.layout import PADDING, Row
 from dst.models.query_attention import QueryAttention
 from dst.text.lexicon import Value
 from tests import tiny
@@ -37,6 +37,16 @@ def test_equations_1_to_3():
     found = attention(tensor([[[[1.0, 0]]]]), tensor([[0]]), attention.project(hidden), tensor([[0, 0, 1]]))
     alpha = exp(2 / sqrt(2)) / (exp(2 / sqrt(2)) + 1)
     assert flat(found) == [alpha, 1 - alpha]
+
+
+@pytest.mark.parametrize("most", [1, 100])
+def test_attention_a_few_turns_at_a_time_is_attention_at_once(monkeypatch, most):
+    torch.manual_seed(0)
+    attention, turns = QueryAttention(4, 4, [1.0, 0.2]), tensor([[0, 0, 1, 2, 2, 3], [5, 6, 6, 6, 7, PADDING]])
+    given = (torch.randn(2, 4, 2, 4), tensor([[0, 1, 2, 3], [6, 7, 7, 7]]), torch.randn(2, 6, 8), turns)
+    at_once = attention(*given)
+    monkeypatch.setattr("dst.models.query_attention._MOST_SCORES", most)
+    torch.testing.assert_close(attention(*given), at_once)
 
 
 def test_equation_4():

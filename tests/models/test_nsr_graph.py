@@ -133,6 +133,20 @@ def test_even_an_untrained_generator_writes_only_slots_of_the_schema(build, dial
         assert not tiny.SCHEMA.slots[slot].categorical or value in (*tiny.SCHEMA.slots[slot].values, "dontcare")
 
 
+@torch.no_grad()
+def test_a_search_scores_its_output_as_training_would(trained, dialogues, monkeypatch):
+    network, calls = trained("nsr")[0].network.eval(), []
+    generator, generate = network.heads.generator, network.heads.generator.generate
+    monkeypatch.setattr(generator, "generate", lambda *args: calls.append(args) or generate(*args))
+    network.track(dialogues)
+    assert calls
+    for context, grammar, width, limit in calls:
+        outputs, scores = (part[:, 0] for part in generate(context, grammar, width, limit))
+        logits = generator(context, outputs[:, :-1]).masked_fill(~grammar.allowed_along(outputs), -torch.inf)
+        taught = logits.log_softmax(-1).take_along_dim(outputs[..., None], dim=2).sum((1, 2))
+        torch.testing.assert_close(scores, taught, atol=1e-4, rtol=0)
+
+
 def test_the_prompter_gates_the_generator(trained, dialogues):
     network = trained("nsr")[0].network
     with network.heads.prompter.register_forward_hook(lambda *args: args[2] + torch.tensor([99.0, 0])):

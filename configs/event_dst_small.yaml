@@ -6,6 +6,7 @@ model:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     encoder_lr: 2.0e-4
     head_lr: 6.0e-4
+    lazy_layers: 4
     # Decoding, chosen on 2.4's dev split
     update_shift: 0.5
     slot_shifts: {attraction-name: 1.0, hotel-name: 1.0, restaurant-name: 1.0, hotel-internet: 1.0, hotel-parking: 1.0}

@@ -94,6 +94,11 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, scale: float
     return torch.bmm(weights, value.flatten(0, 1)).unflatten(0, query.shape[:2])
 
 
+def visible_keys(queries: Tensor, keys: Tensor) -> int:
+    """Return how many leading keys [S, L], at least one, hold all that queries [S, Q] can see. Both are turns."""
+    return max(1, int((keys <= queries.amax(1, keepdim=True)).sum(1).max()))
+
+
 def bands(queries: Tensor, keys: Tensor, slopes: Tensor) -> list[Tensor]:
     """Return `turn_bias` in bands of query rows, each without the later keys that it hides from all of them.
 
@@ -103,8 +108,7 @@ def bands(queries: Tensor, keys: Tensor, slopes: Tensor) -> list[Tensor]:
         return [turn_bias(queries, keys, slopes)]
     biases = []
     for band in queries.split(_BAND, dim=1):
-        latest = band.masked_fill(band == PADDING, -1).amax(1, keepdim=True)
-        visible = max(1, int((keys <= latest).sum(1).max()))
+        visible = visible_keys(band.masked_fill(band == PADDING, -1), keys)
         biases.append(turn_bias(band, keys[:, : -(-visible // _BAND_STEP) * _BAND_STEP], slopes))
     return biases
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from dst.errors import DstError
-from dst.models.attention import attend, turn_bias
+from dst.models.attention import attend, turn_bias, visible_keys
 
 RECENCY_SLOPES = (8.0, 3.8, 1.8, 0.9, 0.4, 0.2)
 _MOST_SCORES = 1 << 21
@@ -58,7 +58,7 @@ class QueryAttention(nn.Module):
         step, parts = max(1, queries.shape[1] * _MOST_SCORES // scores), []
         for start in range(0, queries.shape[1], step):
             band = slice(start, start + step)
-            seen = max(1, int((turns <= query_turns[:, band].amax(1, keepdim=True)).sum(1).max()))
+            seen = visible_keys(query_turns[:, band], turns)
             visible = Source(source.key[:, :, :seen], source.value[:, :, :seen], source.bias[:, :, band, :seen])
             parts.append(self.read(queries[:, band], visible))
         return torch.cat(parts, dim=1)

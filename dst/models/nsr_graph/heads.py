@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from dst.models.attention import visible_keys
 from dst.models.encoder import DialogueEncoder
 from dst.models.nsr_graph.generator import Context, Generator
 from dst.models.nsr_graph.grammar import Grammar
@@ -125,7 +126,7 @@ class NSRHeads(nn.Module):
         """
         sequence, ids, batch = inputs.sequence_of[at], inputs.nodes[at[0]], inputs.sequences
         turn = inputs.turns[at]
-        tokens = int((batch.turns[sequence] <= turn[:, None]).sum(1).max()) if trim else None
+        tokens = visible_keys(turn[:, None], batch.turns[sequence]) if trim else None
         token_turns = batch.turns[sequence, :tokens]
         copyable = (token_turns <= turn[:, None]) & self.copy
         projected = reading.tokens[:, :tokens].index_select(0, sequence)
